@@ -1,0 +1,3 @@
+"""Train and run UNIMO summarizers on PaddlePaddle."""
+
+__version__ = "0.1.0"

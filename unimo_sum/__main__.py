@@ -1,0 +1,5 @@
+import sys
+
+from unimo_sum.cli import main
+
+sys.exit(main())

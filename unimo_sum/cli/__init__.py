@@ -1,0 +1,80 @@
+"""The commands. Each is a module with a docstring, its groups of `SETTINGS`, and `run(given)`."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+
+from pydantic import ValidationError
+
+from unimo_sum import __version__
+from unimo_sum.cli import flags
+from unimo_sum.errors import UserError
+
+COMMANDS = {
+    "train": "fine-tune a model on articles and their titles",
+    "predict": "summarize a file or a text",
+    "evaluate": "score summaries against references",
+    "inspect": "describe data files before training on them",
+}
+USAGE = "usage: unimo-sum COMMAND [--help]\n\n" + "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
+
+
+class StderrHandler(logging.Handler):
+    """Looks stderr up for each message, so that a progress bar can redirect it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+def command_module(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")
+
+
+def run(argv: Sequence[str]) -> None:
+    if not argv or argv[0] in ("-h", "--help"):
+        print(USAGE)
+    elif argv[0] == "--version":
+        print(__version__)
+    elif argv[0] not in COMMANDS:
+        raise UserError(f"There is no command {argv[0]}. Choose from {', '.join(COMMANDS)}.")
+    else:
+        command = command_module(argv[0])
+        given = flags.parse(argv[0], command.__doc__ or "", command.SETTINGS, argv[1:])
+        if "--config" in " ".join(argv):
+            # One file may serve several commands, so a key is unknown only if none of them has it.
+            flags.check_known(given, [group for name in COMMANDS for group in command_module(name).SETTINGS])
+        command.run(given)
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        message = first["msg"].removeprefix("Value error, ")
+        return f"--{first['loc'][0]} {first['input']}: {message}." if first["loc"] else message
+    return str(error)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logger = logging.getLogger("unimo_sum")
+    logger.handlers, logger.propagate = [StderrHandler()], False
+    logger.setLevel(logging.INFO)
+    try:
+        run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        return 141
+    except (UserError, ValidationError, OSError) as error:
+        print(f"error: {explain(error)}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

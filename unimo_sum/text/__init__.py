@@ -1,0 +1,1 @@
+"""Files, tokens and clean text. No Paddle."""
