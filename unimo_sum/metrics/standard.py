@@ -1,0 +1,108 @@
+"""Standard ROUGE and BLEU over a file: totals, bootstrap intervals and a paired test, all from one table of rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import numpy as np
+
+from unimo_sum import __version__
+from unimo_sum.metrics.bleu import SACREBLEU_TOKENIZERS, bleu, bleu_counts, bleu_splitter
+from unimo_sum.metrics.rouge import best_rouge
+from unimo_sum.metrics.units import split_units
+
+METRICS = {"rouge_1": "ROUGE-1", "rouge_2": "ROUGE-2", "rouge_l": "ROUGE-L", "bleu": "BLEU"}
+RESAMPLES = 1000
+SEED = 0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score in percent and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Difference(Estimate):
+    """One system less another, and how often chance alone would give a gap as wide."""
+
+    p_value: float
+
+
+def row_statistics(predictions: Sequence[str], references: Sequence[Sequence[str]], unit: str) -> np.ndarray:
+    """[rows, 13]: three ROUGE scores from 0 to 1, then the ten BLEU counts."""
+    split_for_bleu = bleu_splitter(unit)
+    rows = []
+    for prediction, row_references in zip(predictions, references, strict=True):
+        texts = (prediction, *row_references)
+        units = [split_units(text, unit) for text in texts]
+        tokens = [split_for_bleu(text) for text in texts] if unit == "word" else units
+        rows.append([*best_rouge(units[0], units[1:]), *bleu_counts(tokens[0], tokens[1:])])
+    return np.array(rows, dtype=np.float64)
+
+
+def corpus_scores(sums: np.ndarray, rows: int) -> np.ndarray:
+    """The four METRICS, in percent, from the sum of that many rows' statistics."""
+    return np.array([*(100 * sums[:3] / rows), bleu(sums[3:].tolist())])
+
+
+def total(statistics: np.ndarray) -> np.ndarray:
+    return corpus_scores(statistics.sum(axis=0), len(statistics))
+
+
+def resampled(statistics: np.ndarray) -> np.ndarray:
+    """[RESAMPLES, 4]. The fixed seed draws the same rows for every system, which pairs their samples."""
+    rows, random = len(statistics), np.random.default_rng(SEED)
+    times_drawn = (np.bincount(random.integers(rows, size=rows), minlength=rows) for _ in range(RESAMPLES))
+    return np.array([corpus_scores(weighted_sum(times, statistics), rows) for times in times_drawn])
+
+
+def weighted_sum(weights: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    # Not `@`: waking BLAS's threads for each small product costs more than it saves when the cores are busy.
+    return np.einsum("r,rs->s", weights.astype(np.float64), statistics)
+
+
+def with_intervals(values: np.ndarray, samples: np.ndarray) -> list[list[float]]:
+    return np.column_stack([values, *np.percentile(samples, [2.5, 97.5], axis=0)]).tolist()
+
+
+def estimate(statistics: np.ndarray) -> dict[str, Estimate]:
+    figures = with_intervals(total(statistics), resampled(statistics))
+    return {metric: Estimate(*figure) for metric, figure in zip(METRICS, figures, strict=True)}
+
+
+def compare(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Difference]:
+    """A paired bootstrap interval, and a two-sided permutation test, which stays valid on a handful of rows."""
+    rows, random = len(ours), np.random.default_rng(SEED)
+    gap, row_gaps = total(ours) - total(theirs), ours - theirs
+    our_sums, their_sums = ours.sum(axis=0), theirs.sum(axis=0)
+    as_wide = np.ones(len(METRICS))  # the observed assignment is one of the permutations
+    for _ in range(RESAMPLES):
+        swapped = weighted_sum(random.integers(2, size=rows), row_gaps)
+        by_chance = corpus_scores(our_sums - swapped, rows) - corpus_scores(their_sums + swapped, rows)
+        as_wide += np.abs(by_chance) >= np.abs(gap) - 1e-9
+    figures = with_intervals(gap, resampled(ours) - resampled(theirs))
+    return {
+        metric: Difference(value, low, high, count / (RESAMPLES + 1))
+        for metric, (value, low, high), count in zip(METRICS, figures, as_wide.tolist(), strict=True)
+    }
+
+
+def signature(references: Sequence[Sequence[str]], unit: str) -> str:
+    """Every setting that moves a score. Two scores compare only if their signatures and data agree."""
+    counts = {len(row) for row in references}
+    parts = {
+        "unit": f"jieba-{version('jieba')}" if unit == "jieba" else unit,
+        "nrefs": counts.pop() if len(counts) == 1 else "var",
+        "case": "lc",
+        "stem": "no",
+        "bleu-tok": SACREBLEU_TOKENIZERS[unit],
+        "smooth": "exp",
+        "bs": RESAMPLES,
+        "seed": SEED,
+        "version": __version__,
+    }
+    return "|".join(f"{key}:{value}" for key, value in parts.items())
