@@ -1,0 +1,68 @@
+"""A source's words, indexed to find where a summary copies them and how the source spells them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from unimo_sum.text.tokenizer import Tokenizer
+
+Word = tuple[int, ...]  # the ids of its pieces
+LETTERS = re.compile("[A-Za-z]+")
+_BEFORE_SENTENCE = re.compile(r"""(?:^|[.!?:\n])[\s"'“‘(]*$""")
+
+
+def group_pieces(ids: Sequence[int], tokenizer: Tokenizer) -> list[Word]:
+    words: list[Word] = []
+    for token_id in ids:
+        if words and tokenizer.inv_vocab.get(token_id, "").startswith("##"):
+            words[-1] += (token_id,)
+        else:
+            words.append((token_id,))
+    return words
+
+
+class SourceWords:
+    def __init__(self, text: str, ids: list[int], offsets: list[tuple[int, int]], tokenizer: Tokenizer) -> None:
+        self.text = text
+        self.words = group_pieces(ids, tokenizer)
+        self.spans: list[tuple[int, int]] = []
+        self.places: dict[Word, list[int]] = {}
+        first = 0
+        for place, word in enumerate(self.words):
+            self.spans.append((offsets[first][0], offsets[first + len(word) - 1][1]))
+            self.places.setdefault(word, []).append(place)
+            first += len(word)
+
+    def longest_run(self, words: list[Word], start: int) -> range:
+        """The places of the longest stretch of the source that `words[start:]` begins with."""
+        places, length = self.places.get(words[start], []), 1
+        for word in words[start + 1 :]:
+            longer = [p for p in places if p + length < len(self.words) and self.words[p + length] == word]
+            if not longer:
+                break
+            places, length = longer, length + 1
+        return range(places[0], places[0] + length) if places else range(0)
+
+    def written(self, place: int) -> str:
+        """The word with the accents that follow it, which belong to no token."""
+        end = self.spans[place][1]
+        while "\u0300" <= self.text[end : end + 1] <= "\u036f" or self.text[end : end + 1] == "\ufe0f":
+            end += 1
+        return self.text[self.spans[place][0] : end]
+
+    def gap_before(self, place: int) -> str:
+        return self.text[self.spans[place - 1][1] : self.spans[place][0]]
+
+    def opens_sentence(self, offset: int) -> bool:
+        return bool(_BEFORE_SENTENCE.search(self.text[max(offset - 8, 0) : offset]))
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """Each run of letters, lower-cased, and how the source most often writes it inside a sentence."""
+        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        for match in LETTERS.finditer(self.text):
+            word = match.group()
+            if not (word.istitle() and self.opens_sentence(match.start())):
+                votes[word.lower()][word] += 1
+        return {word: max(forms, key=forms.__getitem__) for word, forms in votes.items()}
