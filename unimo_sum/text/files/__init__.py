@@ -1,0 +1,1 @@
+"""Data files: read as records, spooled for training, and written back with predictions."""

@@ -1,0 +1,15 @@
+"""One row of a data file, whatever its format."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Rows = Iterator[tuple[int, Mapping[str, Any]]]  # what each format yields: a line or row number, and the row
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    source: str  # "" when empty or missing
+    references: tuple[str, ...]  # none is blank; the title is first
+    row: Mapping[str, Any]  # as read, in the file's column order
+    number: int  # the line or row, for messages
