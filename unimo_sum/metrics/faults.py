@@ -7,8 +7,9 @@ from statistics import fmean
 
 from unimo_sum.metrics.overlap import ngrams
 from unimo_sum.metrics.units import split_units
+from unimo_sum.text.faithfulness import unsupported
+from unimo_sum.text.scripts import HAN
 
-HAN = "\u3400-\u9fff"
 PIECE = re.compile(rf"[{HAN}]|\d+(?:[.,]\d+)*|[^\W\d_{HAN}]+")  # a Chinese character, a number or a word
 NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 PHRASE_PIECES = 4
@@ -75,5 +76,5 @@ def find_faults(
         unfinished=None if finished is None else 100 * fmean(not flag for flag in finished),
         repetitive=share(is_repetitive),
         copied=share(is_copied) if sources else None,
-        unsupported=None,
+        unsupported=share(unsupported) if sources else None,
     )
