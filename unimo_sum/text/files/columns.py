@@ -35,8 +35,8 @@ class Columns:
         chosen = self.settings.target_field
         targets = found.targets if chosen else self.undoubted(found.targets, "summary", self.need_target)
         self.targets = targets and targets + found.more
-        if chosen and not self.need_source and list(self.seen) == [LONE_TARGET]:
-            self.targets = [LONE_TARGET]  # one text a line: the flag is meant for another file
+        if not self.need_source and list(self.seen) == [LONE_TARGET]:
+            self.targets = [LONE_TARGET]  # one text a line: any flag is meant for another file
 
     def undoubted(self, columns: list[str], role: str, needed: bool) -> list[str]:
         if len(columns) < 2:

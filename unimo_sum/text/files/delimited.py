@@ -1,6 +1,7 @@
 """CSV and TSV."""
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ from unimo_sum.text.files.records import Rows
 from unimo_sum.text.files.tables import HEADER_WITHIN, Cells, find_header, table_rows
 
 DELIMITERS = "\t,;|"
+NO_ROW = re.compile(r"(```[a-z]*)?[ \r\n\x1a]*")  # blank, or the fence around a table from a chatbot
 
 
 def split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
@@ -55,7 +57,7 @@ def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str) -> Ce
         return again.popleft() if again else next(lines, None)
 
     for number, line in iter(following, None):
-        cells = line.rstrip("\r\n").split(delimiter) if line.strip(" \r\n\x1a") else []
+        cells = line.rstrip("\r\n").split(delimiter) if not NO_ROW.fullmatch(line) else []
         if '"' in line:
             taken = [(number, line)]
             feed = quoted_row(iter(following, None), taken)

@@ -14,7 +14,7 @@ from unimo_sum.text.files.records import Rows
 
 MAX_DEPTH = 200  # pydantic_core's own limit
 DECODER = json.JSONDecoder(strict=False)  # scraped text often has raw tabs in its strings
-BETWEEN_ROWS = re.compile(r"[\s,\x1a]*")
+BETWEEN_ROWS = re.compile(r"(?:[\s,\x1a]+|(?://|#|```)[^\r\n]*)*")  # comments and a chatbot's fences too
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 

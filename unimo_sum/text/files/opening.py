@@ -53,7 +53,7 @@ def read_pieces(path: str, encoding: str, cure: str = ENCODING_CURE) -> Iterator
             raise UserError(f"--encoding {encoding} is not a known encoding. Try utf-8 or gb18030.") from None
         try:
             while line := text.readline(MAX_ROW + 1):
-                if number == 1 and "\0" in line:
+                if number == 1 and line.count("\0") > len(line) / 4:  # UTF-16 letters are valid UTF-8
                     raise UserError(f"{name}, line 1: this is not {encoding} text. {cure}")
                 yield line.removeprefix("\ufeff")  # on any line, since files get joined with cat
                 number += len(line) <= MAX_ROW

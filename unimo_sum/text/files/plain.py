@@ -17,10 +17,11 @@ LCSTS_FIELD = re.compile(r"<(human_label|summary|short_text)>")
 
 def line_rows(pieces: Iterator[str], name: str, column: str) -> Rows:
     """A blank line is an empty row, so that output line N is input line N. Those that end the file are not."""
-    given = 0
+    given, warned = 0, False
     for number, line in whole_lines(pieces, name):
         if line.strip().strip("\x1a"):
-            if not given and "\t" in line.strip():
+            if not warned and "\t" in line.strip():
+                warned = True
                 logger.warning("%s is read as one text a line. If its tabs part columns, give %s.", name, FLAGS)
             yield from ((blank, {column: ""}) for blank in range(given + 1, number))
             yield number, {column: line.rstrip("\r\n")}

@@ -1,0 +1,64 @@
+"""Describe data files before training on them: rows, lengths, repeats, overlap, and the score to beat.
+
+unimo-sum inspect train.jsonl dev.jsonl --model_name_or_path google-bert/bert-base-chinese
+"""
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from unimo_sum.errors import UserError
+from unimo_sum.settings import CHECKED, FileSettings, LengthSettings, MetricSettings, option, pick
+
+if TYPE_CHECKING:
+    from unimo_sum.text.tokenizer import Tokenizer
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, config=CHECKED)
+class InspectSettings:
+    """Inspecting"""
+
+    files: tuple[str, ...] = Field(description="Data files, the training file first; - is stdin.")
+    model_name_or_path: str | None = option(
+        None, "Count in this model's tokens; only its vocabulary is read. Unset: in words and Chinese characters."
+    )
+
+
+SETTINGS = (InspectSettings, FileSettings, LengthSettings, MetricSettings)
+
+
+def find_tokenizer(model: str | None) -> "Tokenizer | None":
+    if model is None:
+        return None
+    from unimo_sum.model.locate import load_tokenizer
+
+    try:
+        return load_tokenizer(model)
+    except UserError as error:
+        logger.warning("%s\nGoing on without its vocabulary.", error)
+        return None
+
+
+def run(given: dict[str, Any]) -> None:
+    from unimo_sum.cli.data_report import describe_file, describe_overlap
+    from unimo_sum.text.files.opening import display_name
+    from unimo_sum.text.files.reading import read_records
+    from unimo_sum.text.files.survey import survey
+
+    settings, reading, limits = pick(InspectSettings, given), pick(FileSettings, given), pick(LengthSettings, given)
+    unit = pick(MetricSettings, given).metric_unit
+    surveys = [(display_name(path), survey(read_records(path, reading))) for path in settings.files]
+    tokenizer = find_tokenizer(settings.model_name_or_path)
+    sections = [describe_file(name, found, tokenizer, limits, unit) for name, found in surveys]
+    if len(surveys) > 1:
+        sections.append(describe_overlap(surveys))
+    if tokenizer is None:
+        sections.append(
+            "Tokens here are words, Chinese characters and punctuation marks; a model splits English into more.\n"
+            "Give --model_name_or_path for its own counts and the characters that it does not know."
+        )
+    print("\n\n".join(sections))

@@ -1,0 +1,42 @@
+"""Length limits that suit a data set."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+COVERED = 99  # percent of the rows that the limits leave whole
+SHORTEST = 5  # percent of the titles that may be shorter than min_dec_len
+MARKS = 2  # around a source, and around a summary
+Counts = Sequence[int] | np.ndarray
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_seq_len: int
+    max_target_len: int
+    max_dec_len: int
+    min_dec_len: int
+
+
+def percentile(counts: Counts, percent: float) -> int:
+    """The least count that at least `percent` of them do not exceed."""
+    return int(np.percentile(counts, percent, method="inverted_cdf"))
+
+
+def suggest_lengths(source_tokens: Counts, title_tokens: Counts, positions: int = 512) -> Limits:
+    """Limits that fit nearly every row into a model of so many positions. The counts leave out the marks."""
+    # However long the titles, half the window stays with the source.
+    title = max(1, min(percentile(title_tokens, COVERED), positions // 2 - MARKS))
+    together = percentile(source_tokens, COVERED) + title + 2 * MARKS
+    return Limits(
+        max_seq_len=min(8 * math.ceil(together / 8), positions),  # a GPU's fused attention wants a multiple of 8
+        max_target_len=title + MARKS,
+        max_dec_len=title + 1,  # the end mark takes a step too
+        min_dec_len=min(percentile(title_tokens, SHORTEST), title),
+    )
+
+
+def share_over(counts: Counts, limit: int) -> float:
+    return float(np.mean(np.asarray(counts) > limit))
