@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 
 Units = Sequence[str]
 
@@ -14,12 +16,12 @@ def shared_ngrams(prediction: Units, references: Sequence[Units], n: int) -> int
     """How many of the prediction's n-grams match, each at most as often as any one reference has it."""
     predicted = list(ngrams(prediction, n))
     distinct = set(predicted)
-    if len(distinct) == len(predicted):  # the usual case, and sets are several times faster than counters
-        return len(distinct.intersection([gram for reference in references for gram in ngrams(reference, n)]))
-    allowed: Counter[tuple[str, ...]] = Counter()
-    for reference in references:
-        allowed |= Counter(filter(distinct.__contains__, ngrams(reference, n)))
-    return (allowed & Counter(predicted)).total()
+    found = [list(filter(distinct.__contains__, ngrams(reference, n))) for reference in references]
+    shared = set().union(*found)
+    # Usually one side has each n-gram once, and sets are several times faster than counters.
+    if len(distinct) == len(predicted) or len(shared) == sum(map(len, found)):
+        return len(shared)
+    return (Counter(predicted) & reduce(or_, map(Counter, found))).total()
 
 
 def lcs_rows(down: Units, across: Units) -> Iterator[tuple[int, int]]:

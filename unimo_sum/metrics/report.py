@@ -93,11 +93,11 @@ def build_report(
     systems = {"predictions": [predictions[index] for index in kept]}
     flags = None if finished is None else [finished[index] for index in kept]
     faults = {"predictions": find_faults(systems["predictions"], articles, flags, unit)}
+    if articles:
+        systems["opening"] = [opening.of(article) for article in articles]
     if baseline is not None:
         systems["baseline"] = [baseline[index] for index in kept]
         faults["baseline"] = find_faults(systems["baseline"], articles, None, unit)
-    if articles:
-        systems["opening"] = [opening.of(article) for article in articles]
 
     statistics = {name: standard.row_statistics(texts, wanted, unit) for name, texts in systems.items()}
     row_rouge = (100 * statistics["predictions"][:, :3]).tolist()
