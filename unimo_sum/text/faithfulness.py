@@ -4,16 +4,17 @@ import math
 import re
 import unicodedata
 
+from unimo_sum.text.casing import opens_sentence
 from unimo_sum.text.numerals import DIGITS
-from unimo_sum.text.quantities import COUNTS, Quantity, find_quantities
+from unimo_sum.text.quantities import Quantity, find_quantities
 from unimo_sum.text.scripts import LATIN, has_han
 
 ROUGH_MARGIN = 0.2  # how far 近3万 or "about 30" may be from the source's figure
+ROUNDING_MARGIN = 0.1  # 1.2万 may stand for 12345, but 1万 not for 14000
 _LETTER = f"[{LATIN}Ａ-Ｚａ-ｚ]"
 _WORD = re.compile(rf"\d*{_LETTER}(?:{_LETTER}|\d)*")
 _LETTERS = re.compile("[a-z]+")
 _PARTS = re.compile(r"[a-z]+|\d+")
-_SENTENCE_START = re.compile(r"""(?:^|[.!?:])[\s"'“‘(]*$""")
 _MINOR_WORDS = frozenset(["a", "an", "and", "for", "in", "of", "on", "the", "to", "with"])
 
 
@@ -26,7 +27,7 @@ def unsupported(summary: str, source: str) -> list[str]:
     ]
     claims = [q for q in quantities if _is_claim(q) and not any(w.start() <= q.start < w.end() for w in words)]
     if not has_han(summary):
-        words = _names(words, summary)
+        words = [] if summary.isupper() and len(words) > 3 else _names(words, summary)
 
     hits = []
     if claims:
@@ -51,7 +52,7 @@ def _is_claim(quantity: Quantity) -> bool:
 
 
 def _supports(fact: Quantity, claim: Quantity) -> bool:
-    if not _same_unit(fact.unit, claim.unit):
+    if not _same_unit(fact, claim):
         return False
     if math.isclose(fact.value, claim.value):
         return True
@@ -60,11 +61,18 @@ def _supports(fact: Quantity, claim: Quantity) -> bool:
     if claim.rough and abs(fact.value - claim.value) <= ROUGH_MARGIN * claim.value:
         return True
     # Rounded, or cut short, at the claim's last place.
-    return fact.step < claim.step and -claim.step / 2 <= fact.value - claim.value < claim.step
+    error = fact.value - claim.value
+    return (
+        fact.step < claim.step and -claim.step / 2 <= error < claim.step and abs(error) <= ROUNDING_MARGIN * fact.value
+    )
 
 
-def _same_unit(fact: str | None, claim: str | None) -> bool:
-    return fact == claim or None in (fact, claim) or (fact in COUNTS and claim in COUNTS)
+def _same_unit(fact: Quantity, claim: Quantity) -> bool:
+    if fact.unit == claim.unit or claim.unit is None:
+        return True
+    if fact.unit is None:  # a unit that is not in the table is most often a measure word
+        return claim.unit in ("个", "人", "件") or (claim.unit != "%" and _is_claim(fact))
+    return {fact.unit, claim.unit} in ({"个", "人"}, {"个", "件"})
 
 
 def _names(words: list[re.Match[str]], summary: str) -> list[re.Match[str]]:
@@ -75,7 +83,7 @@ def _names(words: list[re.Match[str]], summary: str) -> list[re.Match[str]]:
         if not word[0].isalpha():
             return not re.fullmatch(r"\d+(st|nd|rd|th)", word[0])
         if word[0].istitle():
-            return len(word[0]) > 1 and not title_case and not _SENTENCE_START.search(summary, 0, word.start())
+            return len(word[0]) > 1 and not title_case and not opens_sentence(summary, word.start())
         return not word[0].islower()
 
     return list(filter(is_name, words))
@@ -95,8 +103,9 @@ def _has_word(source: str, word: str) -> bool:
         before, after = source[match.start() - 1 : match.start()], source[match.end() : match.end() + 2]
         if not _same_kind(before, stem[0]) and (not _same_kind(after[:1], stem[-1]) or re.match(r"s(?![a-z])", after)):
             return True
-    initials = "".join(found[0] for found in _LETTERS.findall(source) if found not in _MINOR_WORDS)
-    return len(stem) > 1 and stem in initials
+    words = _LETTERS.findall(source)
+    initials = "".join(found[0] for found in words if found not in _MINOR_WORDS), "".join(found[0] for found in words)
+    return len(stem) > 1 and (stem in initials[0] or (len(stem) > 3 and stem in initials[1]))
 
 
 def _same_kind(left: str, right: str) -> bool:

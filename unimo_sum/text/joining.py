@@ -7,7 +7,7 @@ from unimo_sum.text.scripts import has_cjk, has_han, has_latin
 from unimo_sum.text.wordpiece import SPACE_TOKEN
 
 _NO_SPACE_AFTER = frozenset("([{“‘$£€¥#@\\-‐–—/_^~")
-_NO_SPACE_BEFORE = frozenset(")]}”’.,;:!?%‰°…-‐–—/_^+*²³™®")
+_NO_SPACE_BEFORE = frozenset(")]}”’.,;:!?%‰°…-‐–—/_^²³™®")
 _CONTRACTIONS = frozenset(["s", "t", "d", "m", "re", "ve", "ll"])
 
 
@@ -44,20 +44,22 @@ def _is_word(character: str) -> bool:
 
 def _curl_quotes(words: list[str]) -> list[str]:
     """Tell opening quotes from closing ones and from apostrophes."""
-    curled, is_open = [], {'"': False, "'": False}
-    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        if word == "'" and (
-            after in _CONTRACTIONS or (before.endswith("s") and not is_open[word] and words.count(word) == 1)
-        ):
-            word = "’"
+    curled = ["’" if word == "'" and after in _CONTRACTIONS else word for word, after in pairwise([*words, ""])]
+    is_open = {'"': False, "'": False}
+    for at, word in enumerate(curled):
+        if word == "'" and not is_open[word] and word not in curled[at + 1 :]:  # the players' union
+            curled[at] = "’"
         elif word in is_open:
             is_open[word] = not is_open[word]
-            word = ("”“" if word == '"' else "’‘")[is_open[word]]
-        curled.append(word)
+            curled[at] = ("”“" if word == '"' else "’‘")[is_open[word]]
     return curled
 
 
 def _spaced_in_english(before: str, left: str, right: str, after: str) -> bool:
+    if left == "-" and right in ("and", "or") and after != "-":  # word- and character-level
+        return True
+    if right == "+" and "+" in (left, after):  # c++
+        return False
     if left in _NO_SPACE_AFTER or right in _NO_SPACE_BEFORE or " " in (left, right) or has_cjk(left + right):
         return False
     if left == "’":

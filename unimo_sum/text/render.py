@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 
+from unimo_sum.text.casing import capitalize_sentences, opens_sentence, recase_new_word
 from unimo_sum.text.joining import usual_gaps
-from unimo_sum.text.scripts import has_cjk, has_han
+from unimo_sum.text.scripts import has_cjk, has_han, has_latin
 from unimo_sum.text.source import Source
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.unknowns import resolve_unks, restore_skipped
-from unimo_sum.text.words import LETTERS, SourceWords, Word, group_pieces
+from unimo_sum.text.words import SourceWords, Word, group_pieces
 
 _UNPRINTED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u00ad\u200b\ufeff\ufffd\ud800-\udfff]")
-_SENTENCE_START = re.compile(r"""(^["'“‘(]*|(?<=\w\w)(?<!\bvs)(?<!\bal)(?<!\betc)[.!?] )([a-z]+)\b""")
+_FUNCTION_WORDS = re.compile("an?|the|this|our|in|on|at|by|for|with|from|to|as|and|but|when|while|.{3,}ing")
 
 
 def render(ids: Sequence[int], source: Source, tokenizer: Tokenizer, can_copy: bool = False) -> str:
@@ -32,19 +33,28 @@ def render(ids: Sequence[int], source: Source, tokenizer: Tokenizer, can_copy: b
     if tokenizer.do_lower_case:
         written = [_recase(at, written, places, index, english) for at in range(len(words))]
 
-    gaps = usual_gaps(written)
-    for at in range(1, len(words)):
-        place = places[at] if _continues(places, at) else _place_of_second(words[at - 1 : at + 1], index)
-        if place is not None:
-            gap = index.gap_before(place)
-            if not ("\n" in gap and has_cjk(written[at - 1] + written[at])):  # Chinese lines wrap anywhere
-                gaps[at] = " " if any(map(str.isspace, _UNPRINTED.sub("", gap))) else "\u200d" * ("\u200d" in gap)
+    gaps = _gaps(words, written, places, index)
     text = "".join(gap + word for gap, word in zip(gaps, written, strict=True))
     text = " ".join(_UNPRINTED.sub("", text).split())
     # A cased model writes its own capitals, and a source without any sets the style.
     if english and tokenizer.do_lower_case and source.text != source.text.lower():
-        text = _SENTENCE_START.sub(lambda match: match[1] + match[2].capitalize(), text)
+        return capitalize_sentences(text)
     return text
+
+
+def _gaps(words: list[Word], written: list[str], places: list[int | None], index: SourceWords) -> list[str]:
+    """What goes before each word: the source's spacing wherever it has the same two words in a row."""
+    gaps = usual_gaps(written)
+    for at in range(1, len(words)):
+        place = places[at] if _continues(places, at) else _place_of_second(words[at - 1 : at + 1], index)
+        if place is None:
+            continue
+        gap = _UNPRINTED.sub("", index.gap_before(place))
+        wrapped = "\n" in gap and has_cjk(written[at - 1] + written[at])  # Chinese lines break anywhere
+        stray = written[at] in ".," and " " in gap
+        if not (wrapped or stray):
+            gaps[at] = " " if any(map(str.isspace, gap)) else "\u200d" * ("\u200d" in gap)  # it joins emoji
+    return gaps
 
 
 def _align(words: list[Word], index: SourceWords) -> list[int | None]:
@@ -76,24 +86,17 @@ def _spell(word: Word, source: Source) -> str:
 
 def _recase(at: int, written: list[str], places: list[int | None], index: SourceWords, english: bool) -> str:
     word, place = written[at], places[at]
-    if not LETTERS.search(word):
+    if not has_latin(word):
         return word
     if place is None:
-        return LETTERS.sub(lambda match: _usual_spelling(match.group(), index), word)
-    if not english or not word.isascii() or _continues(places, at):
+        in_phrase = any(map(has_latin, written[max(at - 1, 0) : at] + written[at + 1 : at + 2]))
+        return recase_new_word(word, index.spellings, lone_in_chinese=not (english or in_phrase))
+    if not english or _continues(places, at):
         return word
-    # A capital that only opened the source's sentence stays behind.
-    if word.istitle() and index.opens_sentence(index.spans[place][0]):
-        in_name = _continues(places, at + 1) and written[at + 1].istitle()
-        return word if at == 0 else index.spellings.get(word.lower(), word if in_name else word.lower())
+    # A capital that only opened the source's sentence stays behind, unless it seems to open a name.
+    if word.istitle() and opens_sentence(index.text, index.spans[place][0]):
+        in_name = (
+            _continues(places, at + 1) and written[at + 1].istitle() and not _FUNCTION_WORDS.fullmatch(word.lower())
+        )
+        return word if at == 0 or in_name else index.spellings.get(word.lower(), word)
     return word if _continues(places, at + 1) else index.spellings.get(word.lower(), word)
-
-
-def _usual_spelling(letters: str, index: SourceWords) -> str:
-    """`iPhone` from the source's `iPhone6`, `GANs` from `GAN` and `GAN` from `GANs`."""
-    spellings = index.spellings
-    if letters in spellings or len(letters) < 3:
-        return spellings.get(letters, letters)
-    if letters.endswith("s") and letters[:-1] in spellings:
-        return spellings[letters[:-1]] + "s"
-    return spellings.get(letters + "s", letters)[: len(letters)]

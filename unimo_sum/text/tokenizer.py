@@ -61,8 +61,8 @@ class Tokenizer:
         extra = [token for token in reserved if token.startswith("<extra_id")]
         self.additional_special_tokens_ids = [vocab[token] for token in extra]
         self.special_ids = frozenset(self.vocab[token] for token in [*roles.values(), *reserved] if token in self.vocab)
-        banned = {self.unk_token_id, vocab.get(pad_token), vocab.get(cls_token), *map(self.vocab.get, reserved)}
-        self.never_generated: list[int] = sorted(banned - {None, vocab.get(mask_token)})
+        banned = [token for token in [pad_token, cls_token, *reserved] if token in self.vocab and token != mask_token]
+        self.never_generated: list[int] = sorted({self.unk_token_id, *(self.vocab[token] for token in banned)})
         self.wordpiece = WordPiece(self.vocab, unk_token, do_lower_case, whole_tokens=extra)
 
     @classmethod

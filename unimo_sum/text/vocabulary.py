@@ -33,7 +33,7 @@ def build_tokenizer(
     model_max_length: int | None = None,
 ) -> Tokenizer:
     """`tokenizer_kwargs` is name, value, name, value, … A special token named there is added if it is new."""
-    overrides = {"model_max_length": model_max_length} if model_max_length else {}
+    overrides: dict[str, Any] = {"model_max_length": model_max_length} if model_max_length else {}
     overrides |= _parse_pairs(tokenizer_kwargs)
     vocab, options = read_folder(Path(folder))
     for name in TOKEN_OPTIONS:

@@ -1,15 +1,12 @@
 """A source's words, indexed to find where a summary copies them and how the source spells them."""
 
-import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
+from unimo_sum.text.casing import spellings_in
 from unimo_sum.text.tokenizer import Tokenizer
 
 Word = tuple[int, ...]  # the ids of its pieces
-LETTERS = re.compile("[A-Za-z]+")
-_BEFORE_SENTENCE = re.compile(r"""(?:^|[.!?:\n])[\s"'“‘(]*$""")
 
 
 def group_pieces(ids: Sequence[int], tokenizer: Tokenizer) -> list[Word]:
@@ -54,15 +51,6 @@ class SourceWords:
     def gap_before(self, place: int) -> str:
         return self.text[self.spans[place - 1][1] : self.spans[place][0]]
 
-    def opens_sentence(self, offset: int) -> bool:
-        return bool(_BEFORE_SENTENCE.search(self.text[max(offset - 8, 0) : offset]))
-
     @cached_property
     def spellings(self) -> dict[str, str]:
-        """Each run of letters, lower-cased, and how the source most often writes it inside a sentence."""
-        votes: dict[str, Counter[str]] = defaultdict(Counter)
-        for match in LETTERS.finditer(self.text):
-            word = match.group()
-            if not (word.istitle() and self.opens_sentence(match.start())):
-                votes[word.lower()][word] += 1
-        return {word: max(forms, key=forms.__getitem__) for word, forms in votes.items()}
+        return spellings_in(self.text)
