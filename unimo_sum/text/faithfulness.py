@@ -71,7 +71,7 @@ def _same_unit(fact: Quantity, claim: Quantity) -> bool:
     if fact.unit == claim.unit or claim.unit is None:
         return True
     if fact.unit is None:  # a unit that is not in the table is most often a measure word
-        return claim.unit in ("个", "人", "件") or (claim.unit != "%" and _is_claim(fact))
+        return claim.unit in ("个", "人", "件") or (claim.unit != "%" and (_is_claim(fact) or fact.value > 1e4))
     return {fact.unit, claim.unit} in ({"个", "人"}, {"个", "件"})
 
 

@@ -18,6 +18,7 @@ _UNIT_GROUPS = """
 """
 UNITS = {name.replace("_", " "): group.split("/")[0] for group in _UNIT_GROUPS.split() for name in group.split("/")}
 
+_NOT_UNITS = "台湾|天气|年轻|日本|成功|成为|时代|平台|升级|部分|股价|股市|级市场"  # words that only start like one
 _NUMERAL = "".join(DIGITS)
 _SCALE = "十百千万萬亿億"
 _ARABIC = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:[.．]\d+)?"
@@ -31,7 +32,7 @@ _QUANTITY = re.compile(
     rf"{_ARABIC}(?:[多余]?(?!千[米克])[{_SCALE}]+(?:\d{{1,4}}(?:[{_SCALE}]+|(?![\d.])))*|(?:{_ENGLISH_SCALE})+)?"
     rf"|[{_NUMERAL}{_SCALE}](?:(?!千[米克])[{_NUMERAL}{_SCALE}]|点(?=[{_NUMERAL}](?!十))|[多余](?=[万亿]))*"
     rf"|(?<![a-z])(?:{_WORD})(?:(?<=ty)[ -](?:{_WORD}))?(?![a-z])(?:{_ENGLISH_SCALE})*"
-    rf")(?P<more>[多余])?(?:[ -]?(?!台湾|年轻|日本|成功|成为|时代|平台|升级|部分|级市场)(?P<unit>{_UNIT}))?",
+    rf")(?P<more>[多余])?(?:[ -]?(?!{_NOT_UNITS})(?P<unit>{_UNIT}))?",
     re.IGNORECASE,
 )
 _ROUGHLY = re.compile(
