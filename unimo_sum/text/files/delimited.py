@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 from unimo_sum.errors import UserError
 from unimo_sum.settings import FileSettings
+from unimo_sum.text.files.fields import PREDICTION
 from unimo_sum.text.files.opening import MAX_ROW, whole_lines
 from unimo_sum.text.files.records import Rows
 from unimo_sum.text.files.tables import HEADER_WITHIN, Cells, find_header, table_rows
@@ -50,7 +51,13 @@ def quoted_row(lines: Iterator[tuple[int, str]], taken: list[tuple[int, str]]) -
         yield following[1]
 
 
-def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str) -> Cells:
+def swallows_rows(cells: list[str], taken: list[tuple[int, str]]) -> bool:
+    """Whether each line that went into a row of several lines is a whole row by itself."""
+    return len(taken) > 1 and len(cells) > 1 and all(line.count("\t") == len(cells) - 1 for _, line in taken)
+
+
+def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str, loose: bool) -> Cells:
+    """In a `loose` file, quotes that do not make sense as quoting are text."""
     again: deque[tuple[int, str]] = deque()
 
     def following() -> tuple[int, str] | None:
@@ -65,12 +72,7 @@ def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str) -> Ce
                 quoted = next(csv.reader(feed, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t"))
             except csv.Error:
                 quoted = None
-            # Most TSV is written with no quoting, so its quotes are text unless they parse as quoting,
-            # and do so without swallowing lines that are whole rows themselves.
-            swallowed = (
-                len(taken) > 1 and len(cells) > 1 and all(text.count("\t") == len(cells) - 1 for _, text in taken)
-            )
-            if delimiter == "\t" and (quoted is None or swallowed):
+            if loose and (quoted is None or swallows_rows(quoted, taken)):
                 again.extendleft(reversed(taken[1:]))
             elif quoted is None:
                 raise UserError(
@@ -90,4 +92,6 @@ def delimited_rows(pieces: Iterator[str], name: str, settings: FileSettings, usu
         delimiter = head.pop(0)[1][4]
     else:
         delimiter = find_delimiter([line for _, line in head], settings, usual)
-    return table_rows(cell_rows(chain(head, lines), delimiter, name), name, settings, delimited=True)
+    # Most TSV is written with no quoting at all; what write_predictions writes is not.
+    loose = delimiter == "\t" and not any(PREDICTION in line.rstrip().split("\t") for _, line in head[:1])
+    return table_rows(cell_rows(chain(head, lines), delimiter, name, loose), name, settings, delimited=True)

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from pydantic_core import from_json
-
 from unimo_sum.errors import UserError
 from unimo_sum.text.files.opening import MAX_ROW, too_long
 from unimo_sum.text.files.records import Rows
 
-MAX_DEPTH = 200  # pydantic_core's own limit
+MAX_DEPTH = 100
 DECODER = json.JSONDecoder(strict=False)  # scraped text often has raw tabs in its strings
 BETWEEN_ROWS = re.compile(r"(?:[\s,\x1a]+|(?://|#|```)[^\r\n]*)*")  # comments and a chatbot's fences too
+NESTED = {list, dict}
+ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -67,15 +67,16 @@ def decode(text: str, at: int, pieces: Iterator[str], name: str, line: int) -> t
 def json_values(pieces: Iterator[str], name: str) -> Iterator[tuple[int, Any]]:
     line, first, in_array = 1, True, False
     for text in pieces:
-        if text.startswith("{"):
-            try:  # nearly always a line is a row, and this parser is the faster
-                value = from_json(text, cache_strings="keys")
-            except (ValueError, TypeError):
+        if text.startswith("{") and not ("\\u" in text and ESCAPED_HALF.search(text)):
+            try:  # nearly always a line is one flat row, which needs none of the care below
+                value, end = DECODER.raw_decode(text)
+            except (ValueError, RecursionError):
                 pass
             else:
-                yield line, value
-                line, first = line + 1, False
-                continue
+                if text[end:].isspace() and NESTED.isdisjoint(map(type, value.values())):
+                    yield line, value
+                    line, first = line + 1, False
+                    continue
         at = 0
         while True:
             start = BETWEEN_ROWS.match(text, at).end()  # type: ignore[union-attr]

@@ -33,7 +33,9 @@ def find_header(head: Sequence[Sequence[Any]], settings: FileSettings) -> tuple[
     best, widest = (0, 0), 0
     for place, cells in enumerate(head):
         texts = [cell_text(cell) for cell in cells]
-        score = 0 if is_article(texts, settings) else header_score(texts, settings)
+        if is_article(texts, settings) and filled(cells) > 1:
+            break
+        score = header_score(texts, settings)
         # Under a row as full as itself, a row with one known word in it is data.
         if score > best[0] and (score == 3 or widest < max(filled(cells), 2)):
             best = score, place
