@@ -113,7 +113,7 @@ def spool(records: Iterable[Record]) -> Pairs:
                     _, offsets, characters = texts.buffers()
                     digest.update(offsets)
                     digest.update(characters)
-                lengths.append(sum(np.fromiter(map(len, texts), np.int32) for texts in columns[:2]))
+                lengths.append(np.add(*(np.fromiter(map(len, texts), np.int32) for texts in columns[:2])))
         file.flush()
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     starts = np.cumsum([len(part) for part in lengths])
