@@ -1,5 +1,6 @@
 """Files and folders that appear whole or not at all."""
 
+import glob
 import os
 import shutil
 import tempfile
@@ -20,7 +21,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as staging:
+    with tempfile.TemporaryDirectory(prefix=f"{STAGING_PREFIX}{path.name[:40]}-", dir=path.parent) as staging:
         scratch = Path(staging, path.name)
         yield scratch
         for written in scratch.rglob("*") if scratch.is_dir() else [scratch]:
@@ -39,9 +40,9 @@ def remove_folder(path: Path) -> None:
         path.rename(Path(staging, path.name))
 
 
-def remove_leftovers(folder: Path) -> None:
-    """Remove what killed writers left in a folder that this process alone writes to."""
-    for staging in folder.glob(f"{STAGING_PREFIX}*"):
+def remove_leftovers(folder: Path, name: str = "") -> None:
+    """Remove what killed writers left of one file, or of all. No other process may be writing them."""
+    for staging in folder.glob(glob.escape(STAGING_PREFIX + (name and f"{name[:40]}-")) + "*"):
         shutil.rmtree(staging)
 
 

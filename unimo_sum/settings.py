@@ -29,7 +29,8 @@ class ModelSettings:
     """Model"""
 
     model_name_or_path: str = option(
-        "unimo-text-1.0-summary", "A UNIMO name or folder, or a Hugging Face BERT name or folder."
+        "unimo-text-1.0-summary",
+        "A UNIMO name or folder, a Hugging Face BERT name or folder, or (not to train) an export.",
     )
 
 
@@ -68,3 +69,155 @@ class LengthSettings:
 
     max_seq_len: int = option(512, "Most tokens of a source and its summary together.", ge=8)
     max_target_len: int = option(30, "Most tokens of a training summary, its start and end marks included.", ge=3)
+    long_source: Literal["truncate", "select"] = option(
+        "truncate", "What to keep of a source that does not fit: its opening, or that and its most central sentences."
+    )
+
+
+@dataclass(frozen=True, config=CHECKED)
+class DecodingSettings:
+    """Decoding"""
+
+    decode_strategy: Literal["beam_search", "greedy_search", "sampling"] = option("beam_search", "How to search.")
+    max_dec_len: int = option(20, "Most tokens of a summary, its end mark included.", ge=1)
+    min_dec_len: int = option(3, "Fewest tokens of a summary.", ge=0)
+    num_beams: int = option(6, "Beams of a beam search. 1 is greedy search.", ge=1, le=128)
+    length_penalty: float = option(1.2, "Higher values favour longer summaries in beam search.", ge=-10, le=10)
+    num_return_sequences: int = option(1, "Hypotheses to select from: the best beams, or samples.", ge=1, le=128)
+    top_k: int = option(0, "Sample among the k likeliest tokens. 0: all of them.", ge=0)
+    top_p: float = option(1.0, "Sample among the likeliest tokens that make up this probability.", gt=0, le=1)
+    temperature: float = option(1.0, "Higher values make samples more varied.", gt=0)
+    seed: int = option(1, "Seed of sampling and of training.", ge=0, lt=2**32)
+    no_repeat_ngram_size: int = option(0, "Write no run of this many tokens twice, unless the source does.", ge=0)
+    repetition_penalty: float = option(1.0, "Multiplies the log-probability of a token already written.", ge=1, le=100)
+    banned_words: tuple[str, ...] = option((), "Words that no summary may hold, in any letter case.")
+    max_chars: int | None = option(None, "Most characters of a summary. The search ends in time.", ge=1)
+    close_brackets: bool = option(False, "Make quotes and brackets that open also close.")
+    num_candidates: int = option(1, "Distinct summaries to return for each source, at most.", ge=1, le=128)
+    select: Literal["score", "consensus"] = option(
+        "score", "Pick the hypothesis with the best score, or the one that agrees most with the others."
+    )
+    faithful: bool = option(False, "Prefer hypotheses with no quantity or Latin-script word that the source lacks.")
+
+    def __post_init__(self) -> None:
+        if self.decode_strategy != "sampling" and self.num_return_sequences > self.width:
+            raise ValueError(
+                f"--num_return_sequences {self.num_return_sequences} is more than the {self.width} that "
+                f"{self.decode_strategy} keeps. Raise --num_beams, or use --decode_strategy sampling."
+            )
+
+    @property
+    def constrained(self) -> bool:
+        limits = self.no_repeat_ngram_size, self.banned_words, self.max_chars, self.close_brackets
+        return any(limits) or self.repetition_penalty != 1
+
+    @property
+    def width(self) -> int:
+        """How many hypotheses of a source grow side by side."""
+        if self.decode_strategy == "greedy_search":
+            return 1
+        return max(
+            self.num_return_sequences if self.decode_strategy == "sampling" else self.num_beams, self.num_candidates
+        )
+
+
+@dataclass(frozen=True, config=CHECKED)
+class BatchSizeSettings:
+    """Batch size"""
+
+    batch_size: int = option(16, "Rows of a training batch on each rank, and sources decoded at once.", ge=1)
+
+
+@dataclass(frozen=True, config=CHECKED)
+class BatchSettings:
+    """Training batches"""
+
+    gradient_accumulation_steps: int = option(1, "Batches that make one optimizer step.", ge=1)
+    group_by_length: bool = option(False, "Batch rows of similar length together.")
+    max_tokens: int | None = option(None, "Fill each batch to this many tokens, whatever --batch_size is.", ge=8)
+    packing: bool = option(False, "Put several examples in a row of up to --max_seq_len tokens.")
+    pad_to_max_length: bool = option(False, "Pad every row to --max_seq_len.")
+    pad_to_multiple_of: int = option(1, "Pad rows to a multiple of this length.", ge=1, le=4096)
+    padding_side: Literal["left", "right"] = option("left", "Where the padding goes.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class NetworkSettings:
+    """Changes to the model before training"""
+
+    num_layers: int | None = option(None, "Keep only the first N layers.", ge=1)
+    copy_head: bool = option(False, "Add a head that copies from the source. A model that has one keeps it.")
+    freeze_layers: int = option(0, "Do not train the first N layers.", ge=0)
+    freeze_embeddings: bool = option(False, "Do not train the embeddings. Frozen layers save time only with this.")
+    dropout: float | None = option(None, "Dropout of hidden states and attention. Unset: the model's.", ge=0, lt=1)
+    stretch_positions: bool = option(False, "Interpolate the position table up to a larger --max_seq_len.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class VocabularySettings:
+    """Vocabulary"""
+
+    extend_vocab: bool = option(False, "Give a token to frequent unknown characters and to the space in a headline.")
+    tokenizer_name_or_path: str | None = option(None, "A local folder to take the tokenizer from.")
+    tokenizer_kwargs: tuple[str, ...] = option((), "Tokenizer options in pairs, such as do_lower_case false.")
+    vocab_extra_ids: int = option(0, "Add this many <extra_id_N> tokens.", ge=0, le=100_000)
+    pad_vocab_to_multiple_of: int = option(1, "Add filler tokens up to a multiple of this size.", ge=1, le=4096)
+
+
+@dataclass(frozen=True, config=CHECKED)
+class OptimizerSettings:
+    """Optimization"""
+
+    epochs: int = option(3, "Passes over the training rows.", ge=1)
+    max_steps: int = option(-1, "If positive, train for this many steps, whatever --epochs is.")
+    max_minutes: float | None = option(None, "Cut the schedule short so that the steps take about this long.", gt=0)
+    learning_rate: float = option(5e-5, "Peak of the linear warm-up and decay.", ge=0)
+    copy_head_lr_ratio: float = option(5.0, "The copy head's learning rate, as a multiple of the model's.", gt=0)
+    warmup_proportion: float = option(0.02, "Share of the steps spent warming up.", ge=0, le=1)
+    weight_decay: float = option(0.01, "AdamW's decay. Biases and norms get none.", ge=0)
+    max_grad_norm: float = option(1.0, "Clip the gradient to this norm. 0: do not clip.", ge=0)
+    beta1: float = option(0.9, "AdamW's first decay rate.", ge=0, lt=1)
+    beta2: float = option(0.98, "AdamW's second decay rate.", ge=0, lt=1)
+    epsilon: float = option(1e-6, "AdamW's epsilon.", gt=0)
+    label_smoothing: float = option(0.1, "Share of each label spread over the vocabulary.", ge=0, lt=1)
+    use_amp: bool = option(False, "Mixed precision, on a GPU.")
+    amp_dtype: Literal["fp16", "bf16"] = option("fp16", "The low precision of --use_amp.")
+    scale_loss: float = option(32768.0, "First loss scale under fp16.", gt=0)
+    recompute: bool = option(False, "Recompute each layer in the backward pass: less memory, more time.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class RunSettings:
+    """Saving and evaluating"""
+
+    do_train: bool = option(False, "Train.")
+    do_eval: bool = option(False, "Evaluate after each save or, without --do_train, once.")
+    save_dir: str = option("./checkpoints", "Folder for model_STEP, model_best and the logs.")
+    logging_steps: int = option(100, "Steps between log lines.", ge=1)
+    save_steps: int = option(1000, "Steps between saves. The last step is always saved.", ge=1)
+    save_every_epoch: bool = option(False, "Also save at the end of each epoch.")
+    save_total_limit: int | None = option(None, "Keep this many model_STEP folders, and always the best.", ge=1)
+    resume: bool = option(False, "Continue from the newest checkpoint in --save_dir, if there is one.")
+    overwrite: bool = option(False, "Delete the checkpoints and logs of an earlier run in --save_dir.")
+    early_stopping_patience: int | None = option(None, "Stop after this many evaluations with no new best.", ge=1)
+    max_eval_samples: int | None = option(None, "Evaluate on this many rows, spread over the file.", ge=1)
+
+
+@dataclass(frozen=True, config=CHECKED)
+class DataSettings:
+    """Training data"""
+
+    train_file: str | None = option(None, "Articles and titles to train on.")
+    eval_file: str | None = option(None, "Articles and titles to evaluate on.")
+    eval_fraction: float | None = option(
+        None, "With no --eval_file, hold out this share of the rows. Unset: 5%, up to 500 rows.", gt=0, lt=1
+    )
+    dataset: Literal["lcsts_new"] | None = option(None, "A PaddleNLP data set, for the files not given.")
+    fit_lengths: bool = option(False, "Take the four length limits that are not given from the training rows.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class OutputSettings:
+    """Output"""
+
+    output_path: str = option("./predict.txt", "Where summaries go; the suffix sets the format, and - is stdout.")

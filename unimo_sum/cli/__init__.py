@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -65,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logger = logging.getLogger("unimo_sum")
     logger.handlers, logger.propagate = [StderrHandler()], False
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.ERROR if int(os.environ.get("PADDLE_TRAINER_ID", 0)) else logging.INFO)  # rank 0 speaks
     try:
         run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
@@ -75,6 +76,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, ValidationError, OSError) as error:
         print(f"error: {explain(error)}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as interrupt:
+        return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
     return 0

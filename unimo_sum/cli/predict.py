@@ -1,0 +1,61 @@
+"""Summarize a file or a text. Settings that are not given come from the checkpoint.
+
+unimo-sum predict --model_name_or_path checkpoints/model_best --predict_file articles.jsonl --output_path titles.txt
+"""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic.dataclasses import dataclass
+
+from unimo_sum import settings
+from unimo_sum.errors import UserError
+from unimo_sum.settings import CHECKED, option, pick
+
+
+@dataclass(frozen=True, config=CHECKED)
+class PredictSettings:
+    """What to summarize"""
+
+    predict_file: str | None = option(None, "A file or folder of articles; - is stdin.")
+    text: str | None = option(None, "One article. Its summary goes to stdout unless --output_path is given.")
+    resume: bool = option(False, "Go on with a run into the same --output_path that did not end.")
+
+
+SETTINGS = (
+    settings.ModelSettings,
+    PredictSettings,
+    settings.OutputSettings,
+    settings.FileSettings,
+    settings.LengthSettings,
+    settings.DecodingSettings,
+    settings.BatchSizeSettings,
+    settings.MetricSettings,
+    settings.RuntimeSettings,
+)
+
+
+def run(given: dict[str, Any]) -> None:
+    from unimo_sum.prediction.job import check_output_path, predict
+    from unimo_sum.ranks import world_size
+    from unimo_sum.text.files.reading import read_records
+    from unimo_sum.text.files.records import Record
+
+    job, files = pick(PredictSettings, given), pick(settings.FileSettings, given)
+    if (job.predict_file is None) == (job.text is None):
+        raise UserError("Give either --predict_file or --text.")
+    to_stdout = "output_path" not in given and job.predict_file in (None, "-")
+    output = "-" if to_stdout else pick(settings.OutputSettings, given).output_path
+    check_output_path(output, [job.predict_file])
+    if job.predict_file is None:
+        predict([Record(job.text or "", (), {"content": job.text}, 1)], 1, output, given, job.resume)
+        return
+    path = Path(job.predict_file)
+    if path.is_dir() and path.resolve() in Path(output).resolve().parents and output.lower().endswith(".txt"):
+        raise UserError(f"--output_path {output} is among the articles in {path}. Give a path outside that folder.")
+    is_stream = job.predict_file == "-" or (path.exists() and not (path.is_file() or path.is_dir()))
+    if is_stream and world_size() > 1:
+        raise UserError("Several ranks cannot share a pipe. Give --predict_file a file.")
+    # Reading it once first finds a broken row now, and not hours from now.
+    total = None if is_stream else sum(1 for _ in read_records(job.predict_file, files))
+    predict(read_records(job.predict_file, files), total, output, given, job.resume)

@@ -1,0 +1,74 @@
+"""Keys and values of the sources being decoded, shared by their beams.
+
+Each source owns a row of slots. Its tokens take the first ones, and a generated token takes the lowest that no beam
+sees any longer. A beam is only a mask over the slots, so reordering beams moves no keys or values.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unimo_sum.decoding.backend import Array, Backend
+from unimo_sum.text.layout import HIDDEN
+
+SLOT_MULTIPLE = 16  # whole SIMD vectors, so that empty slots do not change how a row's sums round
+
+
+class Cache:
+    def __init__(self, backend: Backend, rows: int, beams: int, spare: int) -> None:
+        """`spare` slots are first set aside for generated tokens; more are added if the beams differ that much."""
+        config = backend.config
+        self.backend, self.heads, self.beams, self.spare = backend, config.num_attention_heads, beams, spare
+        self.arrays: list[Array] = [None] * (2 * config.num_hidden_layers + config.copy_head)
+        self.visible = np.zeros((rows, beams, 0), bool)
+
+    @property
+    def slots(self) -> int:
+        return self.visible.shape[2]
+
+    def grow(self, slots: int) -> None:
+        if slots <= self.slots:
+            return
+        slots += -slots % SLOT_MULTIPLE
+        for index, old in enumerate(self.arrays):
+            self.arrays[index] = self.backend.zeros(
+                [len(self.visible), self.heads, slots, self.backend.config.head_size]
+            )
+            if old is not None:
+                self.arrays[index][:, :, : self.slots] = old
+        self.visible = np.pad(self.visible, [(0, 0), (0, 0), (0, slots - self.slots)])
+
+    def write(self, rows: np.ndarray, slots: np.ndarray, entries: Sequence[Array]) -> None:
+        places = (rows[:, None] * self.heads + np.arange(self.heads)) * self.slots + slots[:, None]  # [tokens, heads]
+        self.backend.put(self.arrays[: len(entries)], places.ravel(), entries)
+
+    def admit(self, row: int, entries: Sequence[Array]) -> None:
+        length = entries[0].shape[0]
+        self.grow(length + self.spare)
+        self.write(np.full(length, row), np.arange(length), entries)
+        self.visible[row] = np.arange(self.slots) < length
+
+    def advance(self, parents: np.ndarray, entries: Sequence[Array]) -> None:
+        """Store the tokens just fed, and let each beam see what its parent ([rows, beams]) saw and fed."""
+        rows = np.arange(len(parents))[:, None]
+        self.visible[: len(rows)] = self.visible[rows, parents]
+        self.grow(int(self.visible[: len(rows)].any(1).sum(1).max()) + self.beams)
+        free = np.argsort(self.visible[: len(rows)].any(1), axis=1, kind="stable")[:, : self.beams]
+        self.write(rows.repeat(self.beams), free.ravel(), entries)
+        self.visible[rows, np.arange(self.beams), free[rows, parents]] = True
+
+    def move(self, row: int, to: int) -> None:
+        """Close the gap that a finished source leaves when no other is waiting."""
+        self.visible[to] = self.visible[row]
+        for array in self.arrays:
+            array[to] = array[row]
+
+    def inputs(self, rows: int) -> dict[str, np.ndarray]:
+        itself = np.broadcast_to(np.eye(self.beams, dtype=bool), (rows, self.beams, self.beams))
+        seen = np.concatenate([self.visible[:rows], itself], axis=2)
+        order = np.arange(rows * self.beams * self.heads)
+        return {
+            "mask": np.where(seen[:, None], np.float32(0), np.float32(HIDDEN)),
+            "head_order": order.reshape(rows, self.beams, self.heads).transpose(0, 2, 1).copy(),
+            "token_order": order.reshape(rows, self.heads, self.beams).transpose(0, 2, 1).ravel(),
+        }

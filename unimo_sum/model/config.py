@@ -1,0 +1,84 @@
+"""The shape of a network, under the keys of PaddleNLP's UNIMOConfig."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+from pydantic.dataclasses import dataclass
+
+from unimo_sum.errors import UserError
+from unimo_sum.settings import pick
+from unimo_sum.text.tokenizer import Tokenizer
+
+BLOCK = 32  # tokens whose best stands for them all in the first pass of a step's top-k
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """The defaults are unimo-text-1.0's."""
+
+    vocab_size: int = 18000
+    hidden_size: int = 768
+    num_hidden_layers: int = 12
+    num_attention_heads: int = 12
+    intermediate_size: int = 3072
+    hidden_act: Literal["relu", "gelu"] = "relu"
+    hidden_dropout_prob: float = 0.1
+    attention_probs_dropout_prob: float = 0.1
+    normalize_before: bool = False
+    max_position_embeddings: int = 513
+    type_vocab_size: int = 4
+    copy_head: bool = False
+
+    @property
+    def head_size(self) -> int:
+        return self.hidden_size // self.num_attention_heads
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{file} is damaged ({error}). Copy or download the model again.") from error
+    if not isinstance(content, dict):
+        raise UserError(f"{file} does not hold a JSON object. Copy or download the model again.")
+    return content
+
+
+def write_json(file: Path, content: dict[str, Any]) -> None:
+    file.write_text(json.dumps(content, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
+
+
+def read_config(folder: Path) -> tuple[ModelConfig, str]:
+    """The shape and the model type, unimo or bert."""
+    file = next((file for file in (folder / "config.json", folder / "model_config.json") if file.is_file()), None)
+    if file is None:
+        saved = sorted(child.name for child in folder.glob("model_*") if child.is_dir())
+        hint = f"Did you mean {folder / saved[-1]}?" if saved else "Give the folder of a checkpoint."
+        raise UserError(f"{folder} holds no model: it has no config.json. {hint}")
+    values = read_json(file)
+    for nested in values.get("init_args", []):  # early PaddleNLP kept the base model's arguments here
+        values = values | nested if isinstance(nested, dict) else values
+    model_type = values.get("model_type") or ("bert" if "Bert" in str(values.get("architectures")) else "unimo")
+    if model_type not in ("unimo", "bert") or values.get("position_embedding_type", "absolute") != "absolute":
+        raise UserError(f"{folder} holds a model of type {model_type}. Give a UNIMO model or a plain BERT.")
+    try:
+        return pick(ModelConfig, values), model_type
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UserError(f"{file}: {problem['loc'][0]} is {problem['input']!r}. {problem['msg']}.") from error
+
+
+def write_config(folder: Path, config: ModelConfig, tokenizer: Tokenizer) -> None:
+    for_paddlenlp = {
+        "architectures": ["UNIMOLMHeadModel"],
+        "model_type": "unimo",
+        "unk_token_id": tokenizer.unk_token_id,
+        "pad_token_id": tokenizer.pad_token_id,
+        "bos_token_id": tokenizer.cls_token_id,
+        "eos_token_id": tokenizer.mask_token_id,
+        "mask_token_id": tokenizer.mask_token_id,
+    }
+    write_json(folder / "config.json", asdict(config) | for_paddlenlp)

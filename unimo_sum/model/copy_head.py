@@ -1,0 +1,60 @@
+"""The next token as a learned mix of the vocabulary and attention over the source."""
+
+import numpy as np
+import paddle
+from paddle import Tensor, nn
+from paddle.nn import functional as F
+
+from unimo_sum.batching.cues import CUES, copy_mask
+from unimo_sum.batching.indices import padded_rows, starts_of
+from unimo_sum.model import ops
+from unimo_sum.model.weights import Weights
+
+FIRST_CUE_WEIGHTS = (2.5, 2.0, 1.0, -1.5)
+OPEN, CLOSED = 5.0, 20.0  # the vocabulary's first score: level with about 150 source tokens, or far above them
+
+
+class CopyHead(nn.Layer):
+    """One softmax over the source's tokens and a last place that stands for the vocabulary."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.query, self.key = ops.Linear(size, size), ops.Linear(size, size)
+        self.cue_weights, self.vocabulary = ops.Linear(size, CUES), ops.Linear(size, 1)
+        self.scale = size**-0.5
+
+    def forward(self, hidden: Tensor, affinity: Tensor, cues: Tensor, mask: Tensor) -> Tensor:
+        """[rows, hidden], [rows, source], [rows, source, cues] and [rows, source] to shares: [rows, source + 1]."""
+        bonus = paddle.matmul(cues, self.cue_weights(hidden).unsqueeze(-1)).squeeze(-1)
+        scores = (affinity * self.scale + bonus).astype("float32") + mask
+        return F.softmax(paddle.concat([scores, self.vocabulary(hidden).astype("float32")], axis=-1))
+
+    def over_examples(
+        self, hidden: Tensor, counts: np.ndarray, tokens: Tensor, lengths: np.ndarray, sources: np.ndarray, cues: Tensor
+    ) -> Tensor:
+        """Shares for `counts` rows of `hidden` from each example, whose `tokens` start with `sources` of source."""
+        query_rows, places = padded_rows(counts)
+        source_places = np.arange(sources.max())
+        key_rows = starts_of(lengths)[:, None] + np.minimum(source_places, sources[:, None] - 1)
+        affinity = paddle.matmul(
+            ops.take(self.query(hidden), paddle.to_tensor(query_rows)),
+            ops.take(self.key(tokens), paddle.to_tensor(key_rows)),
+            transpose_y=True,
+        )  # [examples, most rows, longest source]
+        mask = paddle.to_tensor(copy_mask(np.repeat(sources, counts), len(source_places)))
+        return self(hidden, ops.take(affinity.flatten(0, 1), paddle.to_tensor(places)), cues, mask)
+
+
+def new_copy_head(size: int, closed: bool, random: np.random.Generator) -> Weights:
+    """A closed head leaves the model's output as it was, until training opens it."""
+    weights = {
+        "query.weight": np.zeros((size, size)),
+        "query.bias": np.zeros(size),
+        "key.weight": random.normal(0, size**-0.5, (size, size)),
+        "key.bias": np.zeros(size),
+        "cue_weights.weight": np.zeros((size, CUES)),
+        "cue_weights.bias": np.array(FIRST_CUE_WEIGHTS),
+        "vocabulary.weight": np.zeros((size, 1)),
+        "vocabulary.bias": np.array([CLOSED if closed else OPEN]),
+    }
+    return {f"copy_head.{name}": array for name, array in weights.items()}

@@ -1,0 +1,78 @@
+"""All that a model's folder says, short of its weights: enough to check a command before anything heavy loads."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from unimo_sum.atomic import atomic_path
+from unimo_sum.errors import UserError
+from unimo_sum.model.config import ModelConfig, read_config, read_json, write_json
+from unimo_sum.model.locate import UNTUNED_UNIMO, locate
+from unimo_sum.settings import DecodingSettings, LengthSettings
+
+SETTINGS_FILE = "unimo_sum.json"
+FORMAT_VERSION = 1
+SAMPLES = 256
+ENCODE_GRAPH, STEP_GRAPH = "encode.onnx", "step.onnx"
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    config: ModelConfig
+    model_type: str
+    summarizes: bool  # false for a base model
+    settings: Mapping[str, Any]  # lengths and decoding, as stored
+
+    @classmethod
+    def open(cls, name: str) -> "ModelFolder":
+        path = locate(name)
+        config, model_type = read_config(path)
+        stored = read_versioned(path / SETTINGS_FILE) if (path / SETTINGS_FILE).is_file() else {}
+        summarizes = stored.get("summarizes", model_type == "unimo" and path.name not in UNTUNED_UNIMO)
+        defaults = {"max_seq_len": min(LengthSettings().max_seq_len, config.max_position_embeddings)}
+        return cls(path, config, model_type, summarizes, defaults | stored.get("settings", {}))
+
+    @property
+    def is_export(self) -> bool:
+        return (self.path / STEP_GRAPH).exists() or (self.path / ENCODE_GRAPH).exists()
+
+    def owns(self, file: Path) -> bool:
+        named = file.name in (SETTINGS_FILE, "vocab.txt") or file.name.endswith("config.json")
+        return named or file.suffix in (".safetensors", ".pdparams", ".onnx")
+
+    def fingerprint(self) -> str:
+        """Tells models apart by samples from all over their files, wherever the folder has been moved."""
+        digest = hashlib.sha256()
+        for path in sorted(filter(self.owns, self.path.iterdir())):
+            with path.open("rb") as file:
+                size = path.stat().st_size
+                for part in range(SAMPLES):
+                    file.seek(size * part // SAMPLES)
+                    digest.update(file.read(1024))
+        return digest.hexdigest()
+
+
+def read_versioned(file: Path) -> dict[str, Any]:
+    content = read_json(file)
+    if (version := content.pop("format_version", None)) != FORMAT_VERSION:
+        raise UserError(f"{file} has format version {version}, and this release reads {FORMAT_VERSION}. Upgrade.")
+    return content
+
+
+def write_versioned(file: Path, content: dict[str, Any]) -> None:
+    with atomic_path(file) as scratch:
+        write_json(scratch, {"format_version": FORMAT_VERSION} | content)
+
+
+def write_settings(folder: Path, lengths: LengthSettings, decoding: DecodingSettings, summarizes: bool = True) -> None:
+    write_versioned(folder / SETTINGS_FILE, {"summarizes": summarizes, "settings": asdict(lengths) | asdict(decoding)})
+
+
+def check_positions(positions: int, **lengths: int) -> None:
+    for flag, length in lengths.items():
+        if length > positions:
+            cure = ", or train with --stretch_positions" if flag == "max_seq_len" else ""
+            raise UserError(f"--{flag} {length} is past the model's limit of {positions} positions. Lower it{cure}.")

@@ -1,0 +1,91 @@
+"""A folder into a network, as it is or changed for training, and back."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from unimo_sum.errors import UserError
+from unimo_sum.model.config import ModelConfig, write_config
+from unimo_sum.model.copy_head import new_copy_head
+from unimo_sum.model.folder import ModelFolder
+from unimo_sum.model.network import Network
+from unimo_sum.model.weights import WORD_EMBEDDINGS, Weights, read_weights, write_weights
+from unimo_sum.settings import NetworkSettings
+from unimo_sum.text.tokenizer import Tokenizer
+
+POSITIONS = "unimo.embeddings.position_embeddings.weight"
+DECODER_BIAS = "lm_head.decoder_bias"
+
+
+def build_network(config: ModelConfig, weights: Weights, origin: Path) -> Network:
+    """Takes what it uses out of `weights`, so that memory holds the model once."""
+    network = Network(config)
+    for name, parameter in network.named_parameters():
+        array = tensor_of(weights, name, origin)
+        if list(array.shape) != list(parameter.shape) or array.dtype.kind != "f":
+            raise UserError(
+                f"{origin}: {name} is {array.dtype} {list(array.shape)}, but its config.json calls for "
+                f"floats {list(parameter.shape)}. The files are not from the same model."
+            )
+        parameter.set_value(np.ascontiguousarray(weights.pop(name), np.float32))
+        parameter.name = name  # optimizer state is keyed by it, and the automatic one differs between runs
+    network.eval()
+    return network
+
+
+def tensor_of(weights: Weights, name: str, origin: Path) -> np.ndarray:
+    if name not in weights:
+        raise UserError(f"{origin} lacks the tensor {name}. Give a whole checkpoint, with its language-model head.")
+    return weights[name]
+
+
+def load_network(folder: ModelFolder) -> Network:
+    return build_network(folder.config, read_weights(folder.path, folder.model_type), folder.path)
+
+
+def adapt_network(
+    folder: ModelFolder, settings: NetworkSettings, vocab_size: int, max_seq_len: int, seed: int
+) -> Network:
+    config, weights = folder.config, read_weights(folder.path, folder.model_type)
+    random = np.random.default_rng(seed)
+    if settings.num_layers:
+        config = replace(config, num_hidden_layers=settings.num_layers)
+    if settings.dropout is not None:
+        config = replace(config, hidden_dropout_prob=settings.dropout, attention_probs_dropout_prob=settings.dropout)
+    if settings.copy_head and not config.copy_head:
+        config = replace(config, copy_head=True)
+        weights |= new_copy_head(config.hidden_size, folder.summarizes, random)
+    if (added := vocab_size - config.vocab_size) > 0:
+        config = replace(config, vocab_size=vocab_size)
+        words, bias = (tensor_of(weights, name, folder.path) for name in (WORD_EMBEDDINGS, DECODER_BIAS))
+        # New tokens start like an average one, and apart enough to be told from each other even if frozen.
+        new_words = random.normal(words.mean(0), words.std(0), (added, config.hidden_size))
+        weights[WORD_EMBEDDINGS] = np.concatenate([words, new_words], dtype=np.float32)
+        weights[DECODER_BIAS] = np.pad(bias, (0, added), "mean")
+    if settings.stretch_positions and max_seq_len > config.max_position_embeddings:
+        config = replace(config, max_position_embeddings=max_seq_len)
+        weights[POSITIONS] = interpolate(tensor_of(weights, POSITIONS, folder.path), max_seq_len)
+    return build_network(config, weights, folder.path)
+
+
+def interpolate(table: np.ndarray, rows: int) -> np.ndarray:
+    """Resample a table linearly along its rows, keeping the first and the last."""
+    if not table.size:
+        return np.zeros((rows, table.shape[1]), table.dtype)
+    places = np.linspace(0, len(table) - 1, rows)
+    return np.column_stack([np.interp(places, np.arange(len(table)), column) for column in table.T])
+
+
+def freeze(network: Network, settings: NetworkSettings) -> None:
+    embeddings = [network.unimo.embeddings, network.unimo.encoder_norm] if settings.freeze_embeddings else []
+    for layer in [*embeddings, *network.layers[: settings.freeze_layers]]:
+        for parameter in layer.parameters():
+            parameter.stop_gradient = True
+
+
+def save_network(folder: Path, network: Network, tokenizer: Tokenizer) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_config(folder, network.config, tokenizer)
+    tokenizer.save_pretrained(folder)
+    write_weights(folder, {name: parameter.numpy() for name, parameter in network.named_parameters()})

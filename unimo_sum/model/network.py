@@ -1,0 +1,130 @@
+"""The one network. Its parameters are those of PaddleNLP's UNIMOLMHeadModel, and it sees real tokens only."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import paddle
+from paddle import Tensor, nn
+from paddle.nn import functional as F
+
+from unimo_sum.batching.batch import Batch
+from unimo_sum.batching.indices import ranges
+from unimo_sum.model import ops
+from unimo_sum.model.attention import Attention, Spans, attention_for
+from unimo_sum.model.config import ModelConfig
+from unimo_sum.model.copy_head import CopyHead
+
+
+def group(**members: nn.Layer) -> nn.Layer:
+    """A level of the parameters' names that computes nothing."""
+    layer = nn.Layer()
+    for name, member in members.items():
+        layer.add_sublayer(name, member)
+    return layer
+
+
+class EncoderLayer(nn.Layer):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        size, self.config = config.hidden_size, config
+        self.self_attn = group(**{f"{role}_proj": ops.Linear(size, size) for role in ("q", "k", "v", "out")})
+        self.linear1 = ops.Linear(size, config.intermediate_size)
+        self.linear2 = ops.Linear(config.intermediate_size, size)
+        self.norm1, self.norm2 = ops.LayerNorm(size), ops.LayerNorm(size)
+        self.activation = getattr(F, config.hidden_act)
+
+    def before(self, norm: nn.Layer, hidden: Tensor) -> Tensor:
+        return norm(hidden) if self.config.normalize_before else hidden
+
+    def after(self, norm: nn.Layer, hidden: Tensor, update: Tensor) -> Tensor:
+        hidden = hidden + ops.dropout(update, self.config.hidden_dropout_prob * self.training).astype(hidden.dtype)
+        return hidden if self.config.normalize_before else norm(hidden)
+
+    def keys_and_values(self, hidden: Tensor) -> list[Tensor]:
+        hidden = self.before(self.norm1, hidden)
+        return [self.self_attn.k_proj(hidden), self.self_attn.v_proj(hidden)]
+
+    def update(self, hidden: Tensor, keys: Tensor, values: Tensor, attention: Attention) -> Tensor:
+        mixed = attention(self.self_attn.q_proj(self.before(self.norm1, hidden)), keys, values)
+        hidden = self.after(self.norm1, hidden, self.self_attn.out_proj(mixed))
+        widened = self.activation(self.linear1(self.before(self.norm2, hidden)))
+        return self.after(self.norm2, hidden, self.linear2(widened))
+
+    def forward(self, hidden: Tensor, attention: Attention, wanted: Tensor | None = None) -> Tensor:
+        keys, values = self.keys_and_values(hidden)
+        return self.update(hidden if wanted is None else ops.take(hidden, wanted), keys, values, attention)
+
+
+class LanguageHead(nn.Layer):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.transform = ops.Linear(config.hidden_size, config.hidden_size)
+        self.layer_norm = ops.LayerNorm(config.hidden_size)
+        self.decoder_bias = ops.parameter(self, config.vocab_size)
+        self.activation = getattr(F, config.hidden_act)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return self.layer_norm(self.activation(self.transform(hidden)))
+
+
+class Network(nn.Layer):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        size, self.config, self.recompute = config.hidden_size, config, False
+        self.unimo = group(
+            embeddings=group(
+                word_embeddings=ops.Embedding(config.vocab_size, size),
+                position_embeddings=ops.Embedding(config.max_position_embeddings, size),
+                token_type_embeddings=ops.Embedding(config.type_vocab_size, size),
+            ),
+            encoder_norm=ops.LayerNorm(size),
+            encoder=group(layers=nn.LayerList(EncoderLayer(config) for _ in range(config.num_hidden_layers))),
+        )
+        self.lm_head = LanguageHead(config)
+        self.copy_head = CopyHead(size) if config.copy_head else None
+
+    @property
+    def layers(self) -> Sequence[EncoderLayer]:
+        return list(self.unimo.encoder.layers)
+
+    @property
+    def word_embeddings(self) -> Tensor:
+        return self.unimo.embeddings.word_embeddings.weight
+
+    def embed(self, ids: Tensor, positions: Tensor, types: Tensor) -> Tensor:
+        tables = self.unimo.embeddings
+        summed = tables.word_embeddings(ids) + tables.position_embeddings(positions)
+        hidden = self.unimo.encoder_norm(summed + tables.token_type_embeddings(types))
+        return ops.dropout(hidden, self.config.hidden_dropout_prob * self.training)
+
+    def run_layer(self, layer: EncoderLayer, hidden: Tensor, attention: Attention, wanted: Tensor | None) -> Tensor:
+        if self.recompute and not hidden.stop_gradient:
+            from paddle.distributed.fleet.utils import recompute
+
+            return recompute(partial(layer, attention=attention, wanted=wanted), hidden)
+        return layer(hidden, attention, wanted)
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """For each label: logits [labels, vocabulary], and the copy head's shares [labels, longest source + 1]."""
+        real = [
+            paddle.gather(ids.flatten(), batch.token_indices)
+            for ids in (batch.input_ids, batch.position_ids, batch.token_type_ids)
+        ]
+        hidden = self.embed(*real)  # [real tokens, hidden]
+        lengths, sources = np.diff(batch.cu_seqlens), batch.source_lengths
+        labels = lengths - sources - 1
+        dropout = self.config.attention_probs_dropout_prob * self.training
+
+        attention = attention_for(Spans(lengths, sources, np.zeros_like(lengths), lengths), self.config, dropout)
+        for layer in self.layers[:-1]:
+            hidden = self.run_layer(layer, hidden, attention, None)
+        # Nothing reads the last layer's output for the source, the copy head included: it takes that layer's input.
+        attention = attention_for(Spans(lengths, sources, sources, labels), self.config, dropout)
+        wanted = paddle.to_tensor(ranges(batch.cu_seqlens[:-1] + sources, labels))
+        final = self.run_layer(self.layers[-1], hidden, attention, wanted)  # [labels, hidden]
+
+        logits = ops.linear(self.lm_head(final), self.word_embeddings, self.lm_head.decoder_bias, transposed=True)
+        if self.copy_head is None:
+            return logits, None
+        return logits, self.copy_head.over_examples(final, labels, hidden, lengths, sources, batch.copy_cues)

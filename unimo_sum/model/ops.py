@@ -1,0 +1,133 @@
+"""Linear, layer norm and dropout. On a CPU, Paddle's own gradients and masks cost as much as the products do."""
+
+from typing import Any
+
+import numpy as np
+import paddle
+from paddle import Tensor, nn
+from paddle.autograd import PyLayer
+from paddle.nn import functional as F
+
+EPSILON = 1e-5
+
+
+def trains_on_cpu(*inputs: Tensor) -> bool:
+    wanted = paddle.in_dynamic_mode() and paddle.is_grad_enabled() and not all(x.stop_gradient for x in inputs)
+    return wanted and inputs[0].place.is_cpu_place()
+
+
+def view(tensor: Tensor) -> np.ndarray:
+    return np.from_dlpack(tensor.detach())
+
+
+class Affine(PyLayer):
+    """Paddle sums a bias's gradient one element at a time."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, transposed: bool) -> Tensor:
+        context.save_for_backward(x, weight)
+        context.transposed, context.wanted = transposed, [not tensor.stop_gradient for tensor in (x, weight, bias)]
+        y = paddle.matmul(x, weight, transpose_y=transposed)
+        np.add(view(y), view(bias), out=view(y))
+        return y
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = context.saved_tensor()
+        for_x, for_weight, for_bias = context.wanted
+        factors = (gradient, x) if context.transposed else (x, gradient)
+        return (
+            paddle.matmul(gradient, weight, transpose_y=not context.transposed) if for_x else None,
+            paddle.matmul(*factors, transpose_x=True) if for_weight else None,
+            paddle.to_tensor(view(gradient).sum(0)) if for_bias else None,
+        )
+
+
+class Normalize(PyLayer):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(x, weight)
+        context.wanted = [not tensor.stop_gradient for tensor in (x, weight, bias)]
+        return F.layer_norm(x, x.shape[-1], weight, bias, EPSILON)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight, upstream = map(view, (*context.saved_tensor(), gradient))
+        size = x.shape[1]
+        unit = x - x.mean(1, keepdims=True)
+        inverse_deviation = (np.einsum("ij,ij->i", unit, unit)[:, None] / size + EPSILON) ** -0.5
+        unit *= inverse_deviation
+        for_weight, for_x = np.einsum("ij,ij->j", upstream, unit), upstream * weight
+        unit *= np.einsum("ij,ij->i", for_x, unit)[:, None] / size
+        for_x -= for_x.mean(1, keepdims=True)
+        for_x -= unit
+        for_x *= inverse_deviation
+        gradients = zip((for_x, for_weight, upstream.sum(0)), context.wanted, strict=True)
+        return tuple(paddle.to_tensor(array) if wanted else None for array, wanted in gradients)
+
+
+class Masked(PyLayer):
+    @staticmethod
+    def forward(context: Any, x: Tensor, rate: float) -> Tensor:
+        # Seeded from Paddle's generator, which is what `paddle.seed` and recomputation control.
+        bits = np.random.SFC64(int(paddle.randint(0, 2**31 - 1, [1]))).random_raw(x.size // 4 + 1)
+        context.kept = (bits.view(np.uint16)[: x.size] >= round(rate * 2**16)).reshape(x.shape)
+        context.scale = 1 / (1 - rate)
+        return Masked.backward(context, x)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        scaled = gradient * context.scale
+        np.multiply(view(scaled), context.kept, out=view(scaled))
+        return scaled
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor, transposed: bool = False) -> Tensor:
+    if trains_on_cpu(x, weight):
+        return Affine.apply(x, weight, bias, transposed)
+    return paddle.matmul(x, weight, transpose_y=True) + bias if transposed else F.linear(x, weight, bias)
+
+
+def dropout(x: Tensor, rate: float) -> Tensor:
+    if not rate:
+        return x
+    return Masked.apply(x, rate) if x.place.is_cpu_place() else F.dropout(x, rate)
+
+
+def take(x: Tensor, rows: Tensor) -> Tensor:
+    """x[rows]. Also stands in for transposing heads, which Paddle's CPU kernel does twenty times slower."""
+    return F.embedding(rows, x)
+
+
+def parameter(layer: nn.Layer, *shape: int) -> Tensor:
+    """Zeros, since every value is about to be loaded and drawing random ones takes seconds."""
+    return layer.create_parameter(list(shape), default_initializer=nn.initializer.Constant(0))
+
+
+class Linear(nn.Layer):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight, self.bias = parameter(self, inputs, outputs), parameter(self, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)
+
+
+class LayerNorm(nn.Layer):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.weight, self.bias = parameter(self, size), parameter(self, size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if trains_on_cpu(x, self.weight):
+            return Normalize.apply(x, self.weight, self.bias)
+        return F.layer_norm(x, self.weight.shape, self.weight, self.bias, EPSILON)
+
+
+class Embedding(nn.Layer):
+    def __init__(self, rows: int, size: int) -> None:
+        super().__init__()
+        self.weight = parameter(self, rows, size)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return F.embedding(ids, self.weight)

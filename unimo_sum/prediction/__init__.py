@@ -1,0 +1,1 @@
+"""Whole files through a summarizer: over the ranks, resumable, and scored."""

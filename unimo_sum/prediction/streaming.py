@@ -1,0 +1,27 @@
+"""Records in, each with its summary out, in order. Every rank takes a share of each window."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from itertools import islice
+
+from unimo_sum import ranks
+from unimo_sum.progress import show_progress
+from unimo_sum.summarizer import WINDOW_BATCHES, Summarizer, Summary
+from unimo_sum.text.files.records import Record
+
+Result = tuple[Record, Summary]
+
+
+def summarize_windows(
+    summarizer: Summarizer,
+    records: Iterable[Record],
+    total: int | None,
+    on_summary: Callable[[], object] = lambda: None,
+) -> Iterator[list[Result]]:
+    plan, remaining, rank, size = summarizer.plan(), iter(records), ranks.rank(), ranks.world_size()
+    with show_progress("Summarizing", total) as progress:
+        while window := list(islice(remaining, plan.batch_size * WINDOW_BATCHES * size)):
+            texts = [record.source for record in window[rank::size]]
+            own = summarizer.run(texts, plan, lambda: (on_summary(), progress.advance(size)))
+            shares = ranks.gather([asdict(summary) for summary in own])
+            yield [(record, Summary.of(shares[row % size][row // size])) for row, record in enumerate(window)]

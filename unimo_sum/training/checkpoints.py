@@ -1,0 +1,103 @@
+"""Saving a run, and evaluating what was saved. Every rank calls these; rank 0 alone writes."""
+
+import logging
+from collections import deque
+from dataclasses import asdict
+from itertools import chain
+from pathlib import Path
+
+from unimo_sum import ranks
+from unimo_sum.atomic import atomic_path
+from unimo_sum.decoding.paddle_backend import PaddleBackend
+from unimo_sum.errors import UserError
+from unimo_sum.model.folder import write_settings, write_versioned
+from unimo_sum.model.loading import save_network
+from unimo_sum.model.network import Network
+from unimo_sum.model.weights import write_arrays
+from unimo_sum.prediction.output import deliver
+from unimo_sum.prediction.streaming import summarize_windows
+from unimo_sum.summarizer import Summarizer, banned_ids
+from unimo_sum.text.files.spool import Pairs
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.training.monitor import Monitor
+from unimo_sum.training.optimizer import Optimizer
+from unimo_sum.training.run_folder import BEST, OPTIMIZER_FILE, STATE_FILE, RunFolder, State
+from unimo_sum.training.setup import TrainingSettings
+from unimo_sum.training.signals import StopRequest
+
+logger = logging.getLogger(__name__)
+FEWEST_SOURCES = 16  # decoding needs little memory beside training's, and small batches are slow
+
+
+class Checkpoints:
+    def __init__(
+        self,
+        settings: TrainingSettings,
+        network: Network,
+        tokenizer: Tokenizer,
+        optimizer: Optimizer,
+        dev: Pairs | None,
+        state: State,
+    ) -> None:
+        self.settings, self.network, self.tokenizer, self.optimizer = settings, network, tokenizer, optimizer
+        self.dev, self.state, self.folder = dev, state, RunFolder(Path(settings.run.save_dir))
+        self.monitor: Monitor | None = None  # only rank 0 has one
+
+    def __enter__(self) -> "Checkpoints":
+        if ranks.rank() == 0:
+            if self.settings.run.overwrite:
+                self.folder.clear()
+            self.monitor = Monitor(self.folder.path, self.state)
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if self.monitor:
+            self.monitor.close()
+            if error_type is None:
+                final = self.folder.path / BEST if self.state.scores else self.folder.checkpoint(self.state.step)
+                logger.info("Done. The model to use is %s", final)
+
+    def save(self, evaluate: bool) -> None:
+        self.state.evaluation_due = evaluate and self.dev is not None
+        if self.monitor is None:
+            return
+        path = self.folder.checkpoint(self.state.step)
+        try:
+            with atomic_path(path) as scratch:
+                save_network(scratch, self.network, self.tokenizer)
+                write_settings(scratch, self.settings.lengths, self.settings.decoding)
+                write_arrays(scratch / OPTIMIZER_FILE, self.optimizer.state())
+                write_versioned(scratch / STATE_FILE, asdict(self.state))
+        except OSError as error:
+            raise UserError(f"Could not save {path}: {error}.\nMake room, then go on with --resume.") from error
+        logger.info("Saved %s", path)
+        self.folder.prune(self.settings.run.save_total_limit, self.state.best_step)
+        self.monitor.draw()
+
+    def evaluate_if_due(self, stop: StopRequest) -> None:
+        """The checkpoint is already on disk, so this can be stopped at once; a resumed run does it again."""
+        state, dev = self.state, self.dev
+        if not (state.evaluation_due and dev):
+            return
+        self.network.eval()
+        backend = PaddleBackend(self.network, banned_ids(self.tokenizer, self.network.config.vocab_size))
+        batch_size = max(FEWEST_SOURCES, self.settings.size.batch_size)
+        summarizer = Summarizer(backend, self.tokenizer, self.settings.flat() | {"batch_size": batch_size})
+        results = chain.from_iterable(
+            summarize_windows(summarizer, map(dev.record, range(len(dev))), len(dev), stop.obey)
+        )
+        report = None
+        if self.monitor:
+            output, unit = self.settings.output.output_path, self.settings.metrics.metric_unit
+            report = deliver(results, output, summarizer.plan(), unit)
+        deque(results, maxlen=0)
+        state.scores.append((state.step, ranks.gather(report.rouge[2] if report else None)[0]))
+        state.evaluation_due = False
+        if self.monitor and report:
+            print(report.text(), flush=True)
+            self.monitor.evaluated(state, report)
+            if state.best_step == state.step:
+                self.folder.keep_as_best(state.step)
+            write_versioned(self.folder.checkpoint(state.step) / STATE_FILE, asdict(state))
+            self.folder.prune(self.settings.run.save_total_limit, state.best_step)
+            self.monitor.draw()

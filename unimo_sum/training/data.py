@@ -1,0 +1,121 @@
+"""The training and dev rows, and what a user should know about them before the first step."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from unimo_sum.errors import UserError
+from unimo_sum.runtime import import_paddle, quietly
+from unimo_sum.settings import DataSettings, DecodingSettings, FileSettings, LengthSettings, RunSettings
+from unimo_sum.text.files.overlap import count_shared, hold_out
+from unimo_sum.text.files.reading import read_records
+from unimo_sum.text.files.records import Record
+from unimo_sum.text.files.spool import Pairs, spool
+from unimo_sum.text.lengths import MARKS, share_over, suggest_lengths
+from unimo_sum.text.source import read_source
+from unimo_sum.text.tokenizer import Tokenizer
+
+logger = logging.getLogger(__name__)
+SAMPLE_ROWS = 3000  # enough for percentiles and for frequent characters
+HELD_OUT_SHARE, HELD_OUT_ROWS = 0.05, 500
+LONG = 8192  # tokens; a text is not measured past this
+
+
+def spread(count: int, most: int | None) -> list[int]:
+    """At most so many of `count` rows, evenly spaced."""
+    taken = min(count, most or count)
+    return (np.arange(taken) * count // max(taken, 1)).tolist()
+
+
+def read_split(split: str, data: DataSettings, files: FileSettings, need_target: bool = True) -> Iterator[Record]:
+    flag, path = ("--train_file", data.train_file) if split == "train" else ("--eval_file", data.eval_file)
+    if path:
+        return read_records(path, files, need_target=need_target)
+    if data.dataset:
+        return read_dataset(data.dataset, split)
+    raise UserError(f"Give {flag}, or --dataset lcsts_new.")
+
+
+def read_dataset(name: str, split: str) -> Iterator[Record]:
+    import_paddle()
+    with quietly():
+        from paddlenlp.datasets import load_dataset
+    try:
+        for number, row in enumerate(load_dataset(name, splits=split, lazy=True), 1):
+            yield Record(row["source"].strip(), tuple(filter(None, [row["target"].strip()])), row, number)
+    except RuntimeError as error:
+        raise UserError(f"Could not download {name} from Baidu. Give --train_file and --eval_file.") from error
+
+
+def read_pairs(split: str, data: DataSettings, files: FileSettings) -> Pairs:
+    pairs = spool(read_split(split, data, files))
+    if not len(pairs):
+        raise UserError(f"No {split} row has both a source and a title. Check --source_field and --target_field.")
+    if pairs.skipped:
+        logger.warning("Left out %d %s rows that lack a source or a title.", pairs.skipped, split)
+    return pairs
+
+
+def load_data(data: DataSettings, files: FileSettings, run: RunSettings, seed: int) -> tuple[Pairs, Pairs | None]:
+    train = read_pairs("train", data, files)
+    if not (run.do_eval or data.eval_fraction):
+        if data.eval_file:
+            logger.warning("--eval_file is not used without --do_eval.")
+        return train, None
+    if data.eval_file or (data.dataset and not data.eval_fraction):
+        dev = read_pairs("dev", data, files)
+        if shared := count_shared(train, dev):
+            logger.warning("%d of %d dev rows are also in the training rows, so scores will flatter.", shared, len(dev))
+    else:
+        train, dev = hold_out(train, data.eval_fraction or min(HELD_OUT_SHARE, HELD_OUT_ROWS / len(train)), seed)
+        logger.info("Held out %d rows to evaluate on.", len(dev))
+    return train, dev.select(spread(len(dev), run.max_eval_samples))
+
+
+def sample_of(pairs: Pairs) -> list[tuple[str, str]]:
+    return [(pair["content"], pair["title"]) for pair in map(pairs.__getitem__, spread(len(pairs), SAMPLE_ROWS))]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Token counts of a sample of the rows."""
+
+    sources: np.ndarray
+    titles: np.ndarray
+    unwritable: float  # share of titles with an unknown character that the model has no way to write
+
+    @classmethod
+    def of(cls, sample: list[tuple[str, str]], tokenizer: Tokenizer, copy_head: bool) -> "Survey":
+        sources = [read_source(text, tokenizer, LONG) for text, _ in sample]
+        titles = [
+            source.copy_ids_of(title) if copy_head else tokenizer.encode(title).ids
+            for source, (_, title) in zip(sources, sample, strict=True)
+        ]
+        return cls(
+            np.array([len(source.ids) - MARKS for source in sources]),
+            np.array([len(title) for title in titles]),
+            float(np.mean([tokenizer.unk_token_id in title for title in titles])),
+        )
+
+    def limits(self, positions: int) -> dict[str, int]:
+        # The window stays the model's: a tighter one saves no time, and would cut longer articles in prediction.
+        return asdict(suggest_lengths(self.sources, self.titles, positions)) | {"max_seq_len": min(positions, 512)}
+
+    def warn(self, lengths: LengthSettings, decoding: DecodingSettings) -> None:
+        together = self.sources + np.minimum(self.titles + MARKS, lengths.max_target_len) + MARKS
+        notes = {
+            f"titles are longer than --max_target_len {lengths.max_target_len} allows, and are cut": share_over(
+                self.titles + MARKS, lengths.max_target_len
+            ),
+            f"titles are longer than --max_dec_len {decoding.max_dec_len} lets a summary be": share_over(
+                self.titles + 1, decoding.max_dec_len
+            ),
+            f"sources do not fit --max_seq_len {lengths.max_seq_len}, and are shortened by --long_source "
+            f"{lengths.long_source}": share_over(together, lengths.max_seq_len),
+            "titles have a character that the model cannot write (see --extend_vocab)": self.unwritable,
+        }
+        for note, share in notes.items():
+            if share:
+                logger.warning("%.1f%% of the %s.", 100 * share, note)

@@ -1,0 +1,83 @@
+"""What a run shows of itself: log lines, metrics.jsonl, VisualDL, and a picture of its curves."""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from unimo_sum.atomic import atomic_path
+from unimo_sum.metrics.report import Report
+from unimo_sum.runtime import quietly
+from unimo_sum.training.run_folder import CURVE, METRICS, VISUALDL, State
+
+logger = logging.getLogger(__name__)
+SAMPLES = 5
+
+
+class Monitor:
+    def __init__(self, folder: Path, state: State) -> None:
+        with quietly():
+            from visualdl import LogWriter
+
+        self.folder, self.board = folder, LogWriter(str(folder / VISUALDL))
+        self.losses: list[float] = []
+        self.seconds = 0.0
+        # What a killed run logged after its last checkpoint is about to be logged again.
+        lines = (folder / METRICS).read_text().splitlines(keepends=True) if (folder / METRICS).exists() else []
+        entries = [json.loads(line) for line in lines if line.endswith("\n") and state.step]
+        evaluated = [step for step, _ in state.scores]
+        self.entries = [
+            entry
+            for entry in entries
+            if (entry["step"] <= state.step if "loss" in entry else entry["step"] in evaluated)
+        ]
+        with atomic_path(folder / METRICS) as scratch:
+            scratch.write_text("".join(json.dumps(entry) + "\n" for entry in self.entries))
+
+    def write(self, state: State, **values: float) -> None:
+        self.entries.append({"step": state.step, "epoch": state.epoch, "time": round(time.time())} | values)
+        with (self.folder / METRICS).open("a") as file:
+            file.write(json.dumps(self.entries[-1]) + "\n")
+        for name, value in values.items():
+            self.board.add_scalar(name, value, state.step)
+
+    def stepped(self, state: State, loss: float, rate: float, seconds: float, log: bool) -> None:
+        self.losses.append(loss)
+        self.seconds += seconds
+        if log:
+            loss, seconds = sum(self.losses) / len(self.losses), self.seconds / len(self.losses)
+            self.losses, self.seconds = [], 0.0
+            line = "epoch %d - step %d - loss: %.4f - ppl: %.4f - lr: %.7f - %.3fs/step"
+            logger.info(line, state.epoch, state.step, loss, math.exp(min(loss, 700)), rate, seconds)
+            self.write(state, loss=loss, learning_rate=rate, seconds_per_step=seconds)
+
+    def evaluated(self, state: State, report: Report) -> None:
+        self.write(state, **dict(zip(("rouge_1", "rouge_2", "rouge_l"), report.rouge, strict=True)))
+        for number, row in enumerate(report.rows[:SAMPLES], 1):
+            self.board.add_text(f"summaries/{number}", row.prediction, state.step)
+
+    def draw(self) -> None:
+        self.board.flush()
+        with atomic_path(self.folder / CURVE) as scratch:
+            draw_curves(self.entries, scratch)
+
+    def close(self) -> None:
+        self.board.close()
+
+
+def draw_curves(entries: Sequence[dict[str, Any]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.5), layout="constrained")
+    panels = {"Training loss": ["loss"], "ROUGE on dev": ["rouge_1", "rouge_2", "rouge_l"]}
+    for axes, (title, names) in zip(figure.subplots(1, 2, sharex=True), panels.items(), strict=True):
+        for name in names:
+            having = [entry for entry in entries if name in entry]
+            axes.plot([entry["step"] for entry in having], [entry[name] for entry in having], ".-", label=name)
+        axes.set(title=title, xlabel="step")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(path, dpi=110)

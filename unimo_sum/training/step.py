@@ -1,0 +1,57 @@
+"""One optimizer step, over any number of batches and ranks."""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import paddle
+
+from unimo_sum import ranks
+from unimo_sum.batching.batch import Batch
+from unimo_sum.model.network import Network
+from unimo_sum.settings import OptimizerSettings
+from unimo_sum.training.loss import summed_loss
+from unimo_sum.training.optimizer import Optimizer
+
+AMP_TYPES = {"fp16": "float16", "bf16": "bfloat16"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    loss: float  # the mean over all target tokens of the step
+    stop: bool  # whether any rank was asked to
+    diverged: bool
+
+
+class Stepper:
+    def __init__(self, network: Network, settings: OptimizerSettings) -> None:
+        network.recompute = settings.recompute
+        self.settings, self.optimizer = settings, Optimizer(network, settings)
+        self.model = paddle.DataParallel(network) if ranks.world_size() > 1 else network
+        self.use_amp = settings.use_amp and paddle.get_device() != "cpu"
+
+    def backward(self, batches: Sequence[Batch], weights: Sequence[int]) -> paddle.Tensor:
+        """Add up the gradients, and give this rank's part of the loss. A batch of weight 0 only keeps step."""
+        own_labels = sum(weight * len(batch.masked_positions) for batch, weight in zip(batches, weights, strict=True))
+        labels = ranks.add_up(paddle.full([], own_labels, "float32"))
+        total = paddle.zeros([])
+        for index, (batch, weight) in enumerate(zip(batches, weights, strict=True), 1):
+            with self.model.no_sync() if index < len(batches) and ranks.world_size() > 1 else nullcontext():
+                with paddle.amp.auto_cast(self.use_amp, dtype=AMP_TYPES[self.settings.amp_dtype]):
+                    logits, shares = self.model(batch)
+                loss = summed_loss(logits, shares, batch, self.settings.label_smoothing) * weight / labels
+                # DataParallel averages over the ranks, and the loss is a sum over them.
+                (loss * (self.optimizer.loss_scale * ranks.world_size())).backward()
+            total += loss.detach()
+        return total
+
+    def step(self, batches: Sequence[Batch], weights: Sequence[int], rate: float, stop: bool = False) -> Outcome:
+        self.model.train()
+        shared = ranks.add_up(paddle.stack([self.backward(batches, weights), paddle.full([], stop, "float32")]))
+        # The one time in a step that the host waits for the device.
+        loss, stops, squared_norm = paddle.concat([shared, self.optimizer.squared_norm().reshape([1])]).tolist()
+        diverged = not math.isfinite(loss) or not (math.isfinite(squared_norm) or self.optimizer.scales_loss)
+        if not diverged:
+            self.optimizer.step(rate, squared_norm)
+        return Outcome(loss, stops > 0, diverged)
