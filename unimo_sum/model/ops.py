@@ -70,7 +70,7 @@ class Masked(PyLayer):
     @staticmethod
     def forward(context: Any, x: Tensor, rate: float) -> Tensor:
         # Seeded from Paddle's generator, which is what `paddle.seed` and recomputation control.
-        bits = np.random.SFC64(int(paddle.randint(0, 2**31 - 1, [1]))).random_raw(x.size // 4 + 1)
+        bits = np.random.SFC64(paddle.randint(0, 2**31 - 1, [1]).item()).random_raw(x.size // 4 + 1)
         context.kept = (bits.view(np.uint16)[: x.size] >= round(rate * 2**16)).reshape(x.shape)
         context.scale = 1 / (1 - rate)
         return Masked.backward(context, x)
