@@ -38,6 +38,48 @@ def cli(capsys):
         out, err = capsys.readouterr()
         return SimpleNamespace(status=status, out=out, err=err)
 
-    yield run
+    return run
+
+
+@pytest.fixture(scope="session")
+def stock_folder(tmp_path_factory):
+    from tests.tiny import make_stock_folder
+
+    return make_stock_folder(tmp_path_factory.mktemp("stock"))
+
+
+@pytest.fixture(scope="session")
+def base_folder(tmp_path_factory):
+    """With weights as small as a real model's first ones, so that it can learn."""
+    from tests.tiny import make_stock_folder
+
+    return make_stock_folder(tmp_path_factory.mktemp("base"), spread=0.04)
+
+
+@pytest.fixture(scope="session")
+def copying_folder(tmp_path_factory, base_folder):
+    """A checkpoint of ours with a copy head, trained just enough to copy and to stop."""
+    from tests.tiny import short_rows, write_rows
+
+    folder = tmp_path_factory.mktemp("copying")
+    rows = write_rows(folder / "rows.jsonl", short_rows(240))
+    flags = "--do_train --copy_head --max_steps 120 --learning_rate 1e-2 --batch_size 8 --num_beams 3 --max_dec_len 14"
+    places = ["--model_name_or_path", base_folder, "--train_file", rows, "--save_dir", folder]
+    assert main(["train", *flags.split(), *map(str, places)]) == 0
+    return folder / "model_120"
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Commands write ./predict.txt and ./checkpoints by default, and take the package's log for themselves."""
+    monkeypatch.chdir(tmp_path)
     logger = logging.getLogger("unimo_sum")
     logger.handlers, logger.propagate = [], True
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        from tests.tiny import paddle
+
+        if not (paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count()):
+            pytest.skip("needs a GPU")

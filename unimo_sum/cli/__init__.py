@@ -14,12 +14,16 @@ from pydantic import ValidationError
 from unimo_sum import __version__
 from unimo_sum.cli import flags
 from unimo_sum.errors import UserError
+from unimo_sum.settings import names
 
 COMMANDS = {
     "train": "fine-tune a model on articles and their titles",
     "predict": "summarize a file or a text",
     "evaluate": "score summaries against references",
     "inspect": "describe data files before training on them",
+    "tune": "find a model's best decoding settings, and store them in it",
+    "export": "write a model as ONNX, in fp32 or int8",
+    "serve": "answer HTTP requests, and show a page to try a model on",
 }
 USAGE = "usage: unimo-sum COMMAND [--help]\n\n" + "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
 
@@ -46,7 +50,7 @@ def run(argv: Sequence[str]) -> None:
     else:
         command = command_module(argv[0])
         given = flags.parse(argv[0], command.__doc__ or "", command.SETTINGS, argv[1:])
-        if "--config" in " ".join(argv):
+        if given.keys() - {name for group in command.SETTINGS for name in names(group)}:
             # One file may serve several commands, so a key is unknown only if none of them has it.
             flags.check_known(given, [group for name in COMMANDS for group in command_module(name).SETTINGS])
         command.run(given)

@@ -19,7 +19,7 @@ class Cache:
         """`spare` slots are first set aside for generated tokens; more are added if the beams differ that much."""
         config = backend.config
         self.backend, self.heads, self.beams, self.spare = backend, config.num_attention_heads, beams, spare
-        self.arrays: list[Array] = [None] * (2 * config.num_hidden_layers + config.copy_head)
+        self.arrays: list[Array] = [None] * config.cache_arrays
         self.visible = np.zeros((rows, beams, 0), bool)
 
     @property

@@ -36,6 +36,11 @@ class ModelConfig:
     def head_size(self) -> int:
         return self.hidden_size // self.num_attention_heads
 
+    @property
+    def cache_arrays(self) -> int:
+        """Each layer's keys and values, and a copy head's keys."""
+        return 2 * self.num_hidden_layers + self.copy_head
+
 
 def read_json(file: Path) -> dict[str, Any]:
     try:

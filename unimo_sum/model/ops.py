@@ -96,7 +96,7 @@ def dropout(x: Tensor, rate: float) -> Tensor:
 
 def take(x: Tensor, rows: Tensor) -> Tensor:
     """x[rows]. Also stands in for transposing heads, which Paddle's CPU kernel does twenty times slower."""
-    return F.embedding(rows, x)
+    return paddle._C_ops.embedding(rows, x, -1, False)  # F.embedding refuses a table of unknown length in an export
 
 
 def parameter(layer: nn.Layer, *shape: int) -> Tensor:

@@ -1,0 +1,58 @@
+"""Decoding with an export, in ONNX Runtime. Nothing here imports Paddle."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidProtobuf, NoSuchFile, RuntimeException
+
+from unimo_sum.errors import UserError
+from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder
+
+
+def open_session(file: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    options.enable_mem_pattern = False  # it keeps a plan for every shape that it meets
+    # Or the threads of one graph would spin on the cores while the other graph runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    try:
+        return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    except (Fail, InvalidProtobuf, NoSuchFile) as error:
+        raise UserError(f"{file} is missing, cut short or damaged. Copy it or export it again.") from error
+
+
+def run(session: onnxruntime.InferenceSession, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+    try:
+        return session.run(None, inputs)
+    except (Fail, RuntimeException) as error:
+        if "alloc" in str(error):
+            raise MemoryError from error
+        raise
+
+
+class OnnxBackend:
+    tokens_per_call = 1  # the graph takes one source
+
+    def __init__(self, folder: ModelFolder, threads: int) -> None:
+        self.config = folder.config
+        self.encoder, self.stepper = (open_session(folder.path / name, threads) for name in (ENCODE_GRAPH, STEP_GRAPH))
+
+    def encode(self, sources: Sequence[Sequence[int]]) -> list[np.ndarray]:
+        (ids,) = sources
+        return run(self.encoder, {"ids": np.array(ids, np.int64), "positions": np.arange(len(ids), dtype=np.int64)})
+
+    def step(
+        self, inputs: dict[str, np.ndarray], cache: Sequence[np.ndarray]
+    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        outputs = run(self.stepper, inputs | {f"cache_{index}": array for index, array in enumerate(cache)})
+        first_entry = len(outputs) - 2 * self.config.num_hidden_layers
+        return outputs[:first_entry], outputs[first_entry:]
+
+    def zeros(self, shape: Sequence[int]) -> np.ndarray:
+        return np.zeros(shape, np.float32)
+
+    def put(self, arrays: Sequence[np.ndarray], rows: np.ndarray, entries: Sequence[np.ndarray]) -> None:
+        for array, entry in zip(arrays, entries, strict=True):
+            array.reshape(-1, self.config.head_size)[rows] = entry.reshape(-1, self.config.head_size)

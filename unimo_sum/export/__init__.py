@@ -1,0 +1,1 @@
+"""A checkpoint to a folder that ONNX Runtime runs, checked against it."""

@@ -1,0 +1,102 @@
+"""The network's two decoding calls as ONNX graphs."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import onnx
+import onnxruntime
+import paddle
+from paddle import Tensor, nn
+from paddle.nn import functional as F
+from paddle.static import InputSpec
+
+from unimo_sum.batching.cues import CUES
+from unimo_sum.model.config import ModelConfig
+from unimo_sum.model.incremental import Step, encode
+from unimo_sum.model.network import Network
+from unimo_sum.runtime import quietly
+
+OPSET = 17
+
+
+class EncodeGraph(nn.Layer):
+    """One source a call: there is no padding, and its keys and values cannot depend on another source."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network, self.config = network, network.config
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        size = self.config.head_size
+        query, key, value = (
+            x.reshape([-1, self.config.num_attention_heads, size]).transpose([1, 0, 2]) for x in (queries, keys, values)
+        )
+        mixed = paddle.matmul(F.softmax(paddle.matmul(query * size**-0.5, key, transpose_y=True)), value)
+        return mixed.transpose([1, 0, 2]).reshape([-1, self.config.hidden_size])
+
+    def forward(self, ids: Tensor, positions: Tensor) -> list[Tensor]:
+        return encode(self.network, ids, positions, self.attend)
+
+
+class StepGraph(nn.Layer):
+    def __init__(self, step: Step) -> None:
+        super().__init__()
+        self.step = step
+
+    def forward(self, inputs: dict[str, Tensor], cache: list[Tensor]) -> list[Tensor]:
+        outputs, entries = self.step(inputs, cache)
+        return [*outputs, *entries]
+
+
+def step_specs(config: ModelConfig) -> list[object]:
+    heads = config.num_attention_heads
+    integers = {"tokens": [-1], "positions": [-1], "head_order": [-1, heads, -1], "token_order": [-1]}
+    integers |= {"counts": [2], "watched": [-1, -1]}
+    floats = {"mask": [-1, 1, -1, -1]} | ({"copy_cues": [-1, -1, CUES], "copy_mask": [-1, -1]} if config.copy_head else {})
+    inputs = {name: InputSpec(shape, "int64" if name in integers else "float32", name) for name, shape in (integers | floats).items()}
+    return [inputs, [InputSpec([-1, heads, -1, config.head_size], "float32", f"cache_{i}") for i in range(config.cache_arrays)]]
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Paddle and paddle2onnx log from C++, where Python's redirection does not reach."""
+    sys.stdout.flush()
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    try:
+        with Path(os.devnull).open("w") as nowhere, quietly():
+            for descriptor in saved:
+                os.dup2(nowhere.fileno(), descriptor)
+            yield
+    finally:
+        sys.stdout.flush()
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+def to_onnx(graph: nn.Layer, specs: Sequence[object]) -> onnx.ModelProto:
+    graph.eval()
+    with tempfile.TemporaryDirectory() as scratch, silenced():
+        import paddle2onnx
+
+        stem = f"{scratch}/graph"
+        paddle.jit.save(paddle.jit.to_static(graph, input_spec=specs, full_graph=True), stem)
+        paddle2onnx.export(f"{stem}.json", f"{stem}.pdiparams", f"{stem}.onnx", OPSET, optimize_tool="none")
+        # paddle2onnx writes weights as Constant nodes. This pass makes them initializers, which can be quantized.
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = f"{stem}.folded.onnx"
+        onnxruntime.InferenceSession(f"{stem}.onnx", options, providers=["CPUExecutionProvider"])
+        return onnx.load(options.optimized_model_filepath)
+
+
+def encode_graph(network: Network) -> onnx.ModelProto:
+    return to_onnx(EncodeGraph(network), [InputSpec([-1], "int64", name) for name in ("ids", "positions")])
+
+
+def step_graph(network: Network, banned: Sequence[int]) -> onnx.ModelProto:
+    return to_onnx(StepGraph(Step(network, banned)), step_specs(network.config))
