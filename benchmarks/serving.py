@@ -1,0 +1,146 @@
+"""Time `unimo-sum serve` against `unimo-sum predict` on the same rows, then overload it. All on loopback.
+
+    python benchmarks/serving.py MODEL FILE [--rows 96] [--overload_seconds 40]
+
+Loading the model and one warm-up batch are left out for both. Each caller sends one text, and the next once it has
+the answer. The overload sends at a fixed rate, whatever comes back. Other flags go to both commands.
+"""
+
+import argparse
+import http.client
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import psutil
+
+from unimo_sum import Summarizer, cli
+from unimo_sum.serving.settings import KEY_VARIABLE
+from unimo_sum.settings import FileSettings
+from unimo_sum.text.files.reading import read_records
+
+WARM_UP_ROWS, MEMORY_SAMPLES = 4, 10
+
+
+class Answer(NamedTuple):
+    status: int | str  # or the name of the error, if there was no answer
+    text: str
+    seconds: float
+
+
+def time_predict(flags: list[str], texts: list[str]) -> tuple[float, list[str]]:
+    load, starts = Summarizer.open, []
+
+    def load_then_start_clock(*arguments: Any) -> Summarizer:
+        summarizer = load(*arguments)
+        summarizer.summarize(texts[:WARM_UP_ROWS])
+        starts.append(time.perf_counter())
+        return summarizer
+
+    with tempfile.TemporaryDirectory() as folder, patch.object(Summarizer, "open", load_then_start_clock):
+        rows, output = Path(folder, "rows.jsonl"), Path(folder, "out.jsonl")
+        rows.write_text("".join(json.dumps({"content": text}) + "\n" for text in texts))
+        if status := cli.main(["predict", *flags, f"--predict_file={rows}", f"--output_path={output}"]):
+            sys.exit(status)
+        seconds = time.perf_counter() - starts[0]
+        return seconds, [json.loads(line)["prediction"] for line in output.read_bytes().splitlines()]
+
+
+@contextmanager
+def running_server(flags: list[str]) -> Iterator[tuple[int, psutil.Process]]:
+    command = [sys.executable, "-m", "unimo_sum", "serve", *flags, "--host=127.0.0.1", "--port=0"]
+    environment = {name: value for name, value in os.environ.items() if name != KEY_VARIABLE}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        assert server.stderr
+        try:
+            for line in server.stderr:
+                if line.startswith("Serving on"):
+                    threading.Thread(target=sys.stderr.writelines, args=(server.stderr,), daemon=True).start()
+                    yield int(line.rpartition(":")[2]), psutil.Process(server.pid)
+                    return
+                sys.stderr.write(line)
+            sys.exit("The server did not start.")
+        finally:
+            server.terminate()
+            server.wait()
+
+
+def ask(port: int, *texts: str) -> Answer:
+    start = time.perf_counter()
+    try:
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=300)) as connection:
+            connection.request("POST", "/v1/summarize", json.dumps({"texts": texts}))
+            response = connection.getresponse()
+            content = json.load(response)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        return Answer(type(error).__name__, "", time.perf_counter() - start)
+    text = content["summaries"][0]["text"] if response.status == 200 else ""
+    return Answer(response.status, text, time.perf_counter() - start)
+
+
+def overload(port: int, server: psutil.Process, texts: list[str], rate: float, seconds: float, queue: int) -> None:
+    count, memory, pending = max(1, round(rate * seconds)), [], []
+    start = time.perf_counter()
+    with ThreadPoolExecutor(2 * queue + 32) as pool:  # enough that the queued requests never hold up the rest
+        for index, text in enumerate(islice(cycle(texts), count)):
+            time.sleep(max(0, start + index / rate - time.perf_counter()))
+            if index >= len(memory) * count / MEMORY_SAMPLES:
+                memory.append((time.perf_counter() - start, server.memory_info().rss))
+            pending.append(pool.submit(lambda text: (time.perf_counter() - start, ask(port, text)), text))
+    memory.append((time.perf_counter() - start, server.memory_info().rss))
+    sent, answers = zip(*(each.result() for each in pending), strict=True)
+    print(f"\noverload: {count} requests in {max(sent):.1f} s (asked for {rate:.1f} a second), queue of {queue}")
+    for status, number in Counter(answer.status for answer in answers).most_common():
+        slowest = max(answer.seconds for answer in answers if answer.status == status)
+        print(f"  {status}: {number}, the slowest in {slowest:.2f} s")
+    print("  all answered or 503:", "yes" if all(answer.status in (200, 503) for answer in answers) else "NO")
+    print("  server's resident memory:", ", ".join(f"{when:.0f} s {size / 2**20:.0f} MiB" for when, size in memory))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model")
+    parser.add_argument("file")
+    parser.add_argument("--rows", type=int, default=96)
+    parser.add_argument("--callers", type=int, default=16)
+    parser.add_argument("--overload", type=float, default=10, help="times the rate that the callers got")
+    parser.add_argument("--overload_seconds", type=float, default=40, help="0 leaves the overload out")
+    parser.add_argument("--queue", type=int, default=48, help="the server's --limit_queue; a longer one drains longer")
+    args, others = parser.parse_known_args()
+    flags = [f"--model_name_or_path={args.model}", *others]
+    texts = [record.source for record in islice(cycle(read_records(args.file, FileSettings())), args.rows)]
+
+    # In a process of its own, so that its model is gone before the server's loads.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        seconds, predicted = process.submit(time_predict, flags, texts).result()
+    predict_rate = len(texts) / seconds
+    print(f"{len(texts)} rows\npredict              {predict_rate:.2f} documents/s", flush=True)
+
+    with running_server([*flags, f"--limit_queue={args.queue}"]) as (port, server):
+        ask(port, *texts[:WARM_UP_ROWS])
+        start = time.perf_counter()
+        with ThreadPoolExecutor(args.callers) as callers:
+            answers = list(callers.map(lambda text: ask(port, text), texts))
+        rate = sum(answer.status == 200 for answer in answers) / (time.perf_counter() - start)
+        same = sum(answer[:2] == (200, text) for answer, text in zip(answers, predicted, strict=True))
+        print(f"serve, {args.callers:3} callers   {rate:.2f} documents/s, {rate / predict_rate:.0%} of predict")
+        print(f"same summaries       {same} of {len(texts)}", flush=True)
+        if args.overload_seconds and rate:
+            overload(port, server, texts, args.overload * rate, args.overload_seconds, args.queue)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""A server's life: take the port, load the model, answer until told to stop."""
+
+import errno
+import ipaddress
+import logging
+import os
+import re
+import signal
+import socket
+from collections.abc import Mapping
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from unimo_sum.errors import UserError
+from unimo_sum.model.folder import ModelFolder
+from unimo_sum.serving.app import create_app
+from unimo_sum.serving.batcher import Batcher
+from unimo_sum.serving.limits import limits_for
+from unimo_sum.serving.settings import KEY_VARIABLE, ServerSettings
+from unimo_sum.settings import ModelSettings, RuntimeSettings, pick
+from unimo_sum.summarizer import Plan, Summarizer
+
+logger = logging.getLogger(__name__)
+BACKLOG = 2048
+
+
+def api_key_of(settings: ServerSettings) -> str | None:
+    key = os.environ.get(KEY_VARIABLE) if settings.api_key is None else settings.api_key
+    # An empty key is most often a shell variable that was never set, and must not open the server to all.
+    if key is not None and not re.fullmatch("[!-~]+", key):
+        raise UserError(f"The API key is empty, or has spaces or non-ASCII text. Mend --api_key or {KEY_VARIABLE}.")
+    return key
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise UserError(f"Port {port} is in use. Stop what listens there, or give another --port.") from error
+        raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an answer's body waits 40 ms on its headers
+    return listener
+
+
+def http_server(app: FastAPI) -> uvicorn.Server:
+    # No access log: a caller may put text in the URL.
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, backlog=BACKLOG, ws="none"))
+
+
+def serve(given: Mapping[str, Any]) -> None:
+    settings, runtime = pick(ServerSettings, given), pick(RuntimeSettings, given)
+    api_key = api_key_of(settings)
+    folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
+    limits = limits_for(Plan.of({**folder.settings, **given}, folder.config.max_position_embeddings), given)
+    with listen(settings.host, settings.port) as listener:
+        host, port = listener.getsockname()[:2]
+        if not api_key and not ipaddress.ip_address(host).is_loopback:
+            logger.warning("Anyone who can reach this machine can use the model. Set --api_key or %s.", KEY_VARIABLE)
+        batcher = Batcher(lambda: Summarizer.open(folder, runtime, given), limits.limit_queue)
+        server = http_server(create_app(batcher, limits, api_key))
+        # uvicorn drains, then repeats the signal to the handler that it found. With this one, the status is 0.
+        signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+        logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+        server.run([listener])
+        batcher.close()
