@@ -91,8 +91,16 @@ def ask(port: int, *texts: str) -> Answer:
     return Answer(response.status, text, time.perf_counter() - start)
 
 
+def rounds_so_far(port: int) -> float:
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        connection.request("GET", "/metrics")
+        lines = connection.getresponse().read().splitlines()
+    return next(float(line.split()[1]) for line in lines if line.startswith(b"unimo_sum_batch_texts_count"))
+
+
 def overload(port: int, server: psutil.Process, texts: list[str], rate: float, seconds: float, queue: int) -> None:
-    count, memory, pending = max(1, round(rate * seconds)), [], []
+    count, pending = max(1, round(rate * seconds)), []
+    memory: list[tuple[float, int]] = []
     start = time.perf_counter()
     with ThreadPoolExecutor(2 * queue + 32) as pool:  # enough that the queued requests never hold up the rest
         for index, text in enumerate(islice(cycle(texts), count)):
@@ -131,12 +139,13 @@ def main() -> None:
 
     with running_server([*flags, f"--limit_queue={args.queue}"]) as (port, server):
         ask(port, *texts[:WARM_UP_ROWS])
-        start = time.perf_counter()
+        warm_up_rounds, start = rounds_so_far(port), time.perf_counter()
         with ThreadPoolExecutor(args.callers) as callers:
             answers = list(callers.map(lambda text: ask(port, text), texts))
         rate = sum(answer.status == 200 for answer in answers) / (time.perf_counter() - start)
         same = sum(answer[:2] == (200, text) for answer, text in zip(answers, predicted, strict=True))
         print(f"serve, {args.callers:3} callers   {rate:.2f} documents/s, {rate / predict_rate:.0%} of predict")
+        print(f"rounds of decoding   {rounds_so_far(port) - warm_up_rounds:.0f}")
         print(f"same summaries       {same} of {len(texts)}", flush=True)
         if args.overload_seconds and rate:
             overload(port, server, texts, args.overload * rate, args.overload_seconds, args.queue)
