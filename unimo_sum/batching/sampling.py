@@ -22,7 +22,7 @@ class Sampler:
     world_size: int = 1
 
     def steps(self, epoch: int) -> list[list[list[int]]]:
-        """The batches of each step. All ranks get as many, so one of a last step may be empty."""
+        """The batches of each step. All ranks get as many, so a batch may be empty."""
         random = np.random.default_rng([self.seed, epoch])
         if self.settings.group_by_length or self.settings.max_tokens:
             groups = self.grouped(random)

@@ -36,7 +36,7 @@ def run(given: dict[str, Any]) -> None:
     output = pick(settings.OutputSettings, given).output_path
     if not (run.do_train or run.do_eval):
         raise UserError("There is nothing to do. Give --do_train, --do_eval or both.")
-    if run.do_eval:
+    if run.do_eval or data.eval_fraction:
         check_output_path(output, [data.train_file, data.eval_file])
     if run.do_train:
         train(given)

@@ -1,7 +1,6 @@
 """The one network. Its parameters are those of PaddleNLP's UNIMOLMHeadModel, and it sees real tokens only."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import paddle
@@ -102,7 +101,7 @@ class Network(nn.Layer):
         if self.recompute and not hidden.stop_gradient:
             from paddle.distributed.fleet.utils import recompute
 
-            return recompute(partial(layer, attention=attention, wanted=wanted), hidden)
+            return recompute(lambda x: layer(x, attention, wanted), hidden)
         return layer(hidden, attention, wanted)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor | None]:

@@ -56,6 +56,8 @@ class Checkpoints:
             if error_type is None:
                 final = self.folder.path / BEST if self.state.scores else self.folder.checkpoint(self.state.step)
                 logger.info("Done. The model to use is %s", final)
+            elif error_type is KeyboardInterrupt:
+                logger.info("Stopped at step %d. Add --resume to the same command to go on.", self.state.step)
 
     def save(self, evaluate: bool) -> None:
         self.state.evaluation_due = evaluate and self.dev is not None
@@ -72,7 +74,8 @@ class Checkpoints:
             raise UserError(f"Could not save {path}: {error}.\nMake room, then go on with --resume.") from error
         logger.info("Saved %s", path)
         self.folder.prune(self.settings.run.save_total_limit, self.state.best_step)
-        self.monitor.draw()
+        if not self.state.evaluation_due:
+            self.monitor.draw()
 
     def evaluate_if_due(self, stop: StopRequest) -> None:
         """The checkpoint is already on disk, so this can be stopped at once; a resumed run does it again."""

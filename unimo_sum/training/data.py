@@ -40,13 +40,15 @@ def read_split(split: str, data: DataSettings, files: FileSettings, need_target:
 
 def read_dataset(name: str, split: str) -> Iterator[Record]:
     import_paddle()
-    with quietly():
-        from paddlenlp.datasets import load_dataset
     try:
-        for number, row in enumerate(load_dataset(name, splits=split, lazy=True), 1):
-            yield Record(row["source"].strip(), tuple(filter(None, [row["target"].strip()])), row, number)
-    except RuntimeError as error:
+        with quietly():
+            from paddlenlp.datasets import load_dataset
+
+            rows = load_dataset(name, splits=split, lazy=True)
+    except (RuntimeError, OSError) as error:
         raise UserError(f"Could not download {name} from Baidu. Give --train_file and --eval_file.") from error
+    for number, row in enumerate(rows, 1):
+        yield Record(row["source"].strip(), tuple(filter(None, [row["target"].strip()])), row, number)
 
 
 def read_pairs(split: str, data: DataSettings, files: FileSettings) -> Pairs:

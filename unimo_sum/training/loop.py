@@ -52,7 +52,6 @@ def run_loop(settings: TrainingSettings, state: State, feed: Feed, stepper: Step
             if scheduled or outcome.stop:
                 checkpoints.save(evaluate=scheduled)
             if outcome.stop:
-                logger.info("Stopped at step %d. Add --resume to the same command to go on.", state.step)
                 raise KeyboardInterrupt(stop.number or signal.SIGTERM)
             checkpoints.evaluate_if_due(stop)
             started = time.monotonic()
@@ -66,14 +65,15 @@ def out_of_patience(state: State, patience: int | None) -> bool:
 
 
 def fit_to_time(state: State, durations: list[float], seconds: float) -> None:
-    """Once rank 0 has seen enough steps, it fixes how many there will be."""
-    total = None
-    if len(durations) > 1 and sum(durations) >= min(TIMED_SHARE * seconds, TIMED_SECONDS):
-        pace = sum(durations[1:]) / len(durations[1:])  # the first step also allocates
-        total = min(state.total_steps, state.step + max(0, int((seconds - sum(durations)) / pace)))
-    if total := ranks.gather(total)[0]:
-        state.total_steps, state.timed = total, True
-        logger.info("Training will take %d steps, to fit --max_minutes.", total)
+    """Rank 0 fixes the number of steps. Until then its estimate serves, or warm-up would be the uncut run's."""
+    if len(durations) < 2:
+        return
+    spent, pace = sum(durations), sum(durations[1:]) / len(durations[1:])  # the first step also allocates
+    state.uncut_steps = state.uncut_steps or state.total_steps
+    total = min(state.uncut_steps, state.step + max(0, int((seconds - spent) / pace)))
+    state.total_steps, state.timed = ranks.gather([total, spent >= min(TIMED_SHARE * seconds, TIMED_SECONDS)])[0]
+    if state.timed:
+        logger.info("Training will take %d steps, to fit --max_minutes.", state.total_steps)
 
 
 def divergence(state: State, feed: Feed, data: StepData) -> UserError:

@@ -69,6 +69,7 @@ class Monitor:
 
 
 def draw_curves(entries: Sequence[dict[str, Any]], path: Path) -> None:
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # Paddle has turned the root logger up to INFO
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 3.5), layout="constrained")

@@ -26,6 +26,7 @@ class State:
     identity: dict[str, Any]  # the data and the settings that decide the weights
     total_steps: int
     timed: bool = False  # whether --max_minutes has been turned into total_steps
+    uncut_steps: int = 0  # total_steps before that
     step: int = 0
     epoch: int = 0
     step_in_epoch: int = 0

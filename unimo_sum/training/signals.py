@@ -29,6 +29,9 @@ def deferred_signals() -> Iterator[StopRequest]:
     previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield request
+    except (RuntimeError, OSError):
+        request.obey()  # a rank that stopped sooner has closed its connections
+        raise
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)

@@ -1,0 +1,46 @@
+"""One step's loss and gradients, for the tests here and for the ranks that they launch."""
+
+import numpy as np
+
+from tests.tiny import paddle, short_rows
+from unimo_sum.batching.collation import collate
+from unimo_sum.batching.examples import training_features
+from unimo_sum.model.folder import ModelFolder
+from unimo_sum.model.loading import adapt_network, freeze
+from unimo_sum.settings import BatchSettings, LengthSettings, NetworkSettings, OptimizerSettings, pick
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.training.step import Stepper
+
+ROWS = short_rows(7)
+
+
+def network_of(folder, **settings):
+    changes = pick(NetworkSettings, {"dropout": 0} | settings)
+    network = adapt_network(ModelFolder.open(str(folder)), changes, 0, 0, seed=1)
+    freeze(network, changes)
+    network.train()
+    return network
+
+
+def batch_of(folder, rows, copy_head=False, **settings):
+    tokenizer = Tokenizer.from_pretrained(folder)
+    examples = [training_features(row, tokenizer, LengthSettings(), copy_head) for row in rows]
+    return collate(examples, tokenizer.pad_token_id, pick(BatchSettings, settings), 96).to(paddle.get_device())
+
+
+def gradients(folder, parts=(ROWS,), **settings):
+    """An empty part is a filler, as a rank gets when the rows run out."""
+    network = network_of(folder, **settings)
+    stepper = Stepper(network, pick(OptimizerSettings, settings))
+    batches = [batch_of(folder, rows or ROWS[:1], network.config.copy_head, **settings) for rows in parts]
+    paddle.seed(5)
+    loss = stepper.backward(batches, [bool(rows) for rows in parts])
+    trained = {name: parameter for name, parameter in network.named_parameters() if not parameter.stop_gradient}
+    found = {name: parameter.grad.numpy() / stepper.optimizer.loss_scale for name, parameter in trained.items()}
+    return found | {"loss": loss.numpy()}
+
+
+def assert_close(ours, expected, tolerance=2e-5):
+    assert ours.keys() == expected.keys()
+    for name in expected:
+        np.testing.assert_allclose(ours[name], expected[name], rtol=tolerance, atol=tolerance, err_msg=name)

@@ -1,0 +1,183 @@
+import json
+import re
+import subprocess
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from safetensors.numpy import load_file
+
+from tests.tiny import ROOT, load_stock, rows_of, short_rows, write_rows
+from tests.training.runs import launcher, logged, saved, words
+from unimo_sum.cli import flags as parser
+from unimo_sum.cli.train import SETTINGS
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.training.setup import TrainingSettings
+
+EVALUATE = "--do_eval --eval_file dev.jsonl"
+LOG_LINE = r"epoch \d+ - step \d+ - loss: \d+\.\d{4} - ppl: \d+\.\d{4} - lr: \d\.\d{7} - \d+\.\d{3}s/step"
+PADDLENLP_FLAGS = {  # the default, and another value
+    "model_name_or_path": ("unimo-text-1.0-summary", "m"), "train_file": (None, "t"), "eval_file": (None, "e"),
+    "save_dir": ("./checkpoints", "d"), "output_path": ("./predict.txt", "p"), "device": (None, "gpu"),
+    "do_train": (False, True), "do_eval": (False, True), "use_amp": (False, True), "seed": (1, 7),
+    "logging_steps": (100, 7), "save_steps": (1000, 7), "epochs": (3, 7), "max_steps": (-1, 7), "batch_size": (16, 7),
+    "learning_rate": (5e-5, 0.5), "weight_decay": (0.01, 0.5), "warmup_proportion": (0.02, 0.5),
+    "max_grad_norm": (1.0, 0.5), "beta1": (0.9, 0.5), "beta2": (0.98, 0.5), "epsilon": (1e-6, 0.5),
+    "scale_loss": (32768, 0.5), "max_seq_len": (512, 70), "max_target_len": (30, 7), "max_dec_len": (20, 7),
+    "min_dec_len": (3, 7), "decode_strategy": ("beam_search", "sampling"), "num_beams": (6, 7),
+    "length_penalty": (1.2, 0.5), "num_return_sequences": (1, 2), "top_k": (0, 7), "top_p": (1.0, 0.5),
+    "temperature": (1.0, 0.5),
+}  # fmt: skip
+
+
+def parsed(*argv):
+    return TrainingSettings.of(parser.parse("train", "", SETTINGS, argv)).flat()
+
+
+def stored(checkpoint):
+    return json.loads(Path(checkpoint, "unimo_sum.json").read_text())["settings"]
+
+
+def text_of(path):
+    return Path(path).read_text(encoding="utf-8")
+
+
+def test_every_flag_of_the_paddlenlp_example():
+    given = parsed(*(f"--{name}" + f"={other}" * (other is not True) for name, (_, other) in PADDLENLP_FLAGS.items()))
+    defaults = parsed()
+    assert {name: (defaults[name], given[name]) for name in PADDLENLP_FLAGS} == PADDLENLP_FLAGS
+    assert parsed("--warmup_propotion", "0.3") == parsed("--warmup-proportion", "0.3") != defaults
+
+
+def test_a_launched_run_says_only_its_own_lines_and_leaves_its_records(flags):
+    from visualdl import LogReader
+
+    more = words(EVALUATE, "--epochs 2 --save_steps 4 --logging_steps 2 --max_seq_len 128 --max_target_len 24")
+    command = launcher(1, ROOT / "train.py", *flags, *more)
+    command["env"]["MPLCONFIGDIR"] = str(Path("no-font-cache").resolve())
+    assert subprocess.run(**command, capture_output=True, timeout=300).returncode == 0
+    output = text_of("log/workerlog.0")
+    assert output.startswith("-----------  Configuration Arguments")
+    assert len(re.findall(f"^{LOG_LINE}$", output, re.M)) == 3
+    assert not re.search(r"(?i)warning|\bINFO\b|fontManager|\.(py|cc):\d", output), output
+
+    assert saved("run") == ["4", "6", "best"]
+    assert logged("run", "learning_rate") == pytest.approx({2: 5e-2 / 6, 4: 3e-2 / 6, 6: 1e-2 / 6})
+    assert list(logged("run", "rouge_l")) == [4, 6]
+    assert Path("run/curve.png").read_bytes().startswith(b"\x89PNG")
+    board = LogReader(file_path=str(next(Path("run/visualdl").iterdir())))
+    assert {point.id: point.value for point in board.get_data("scalar", "loss")} == pytest.approx(logged("run", "loss"))
+    assert board.get_data("text", "summaries/1")[-1].text.encoded_text_string == text_of("predict.txt").split("\n")[0]
+    assert (stored("run/model_best")["max_seq_len"], load_stock("run/model_best")[0].config.hidden_size) == (128, 32)
+
+
+def test_predict_and_do_eval_alone_repeat_the_evaluation(train, cli, copying_folder):
+    more = "--max_steps 1 --learning_rate 1e-4 --max_seq_len 24 --max_target_len 9 --max_dec_len 5 --length_penalty 3"
+    report = train(EVALUATE, more, "--model_name_or_path", copying_folder).out
+    for command in ("predict --predict_file dev.jsonl", f"train {EVALUATE}"):
+        result = cli(*words(command, "--model_name_or_path run/model_best --output_path again.txt"))
+        assert (result.out, text_of("again.txt")) == (report, text_of("predict.txt"))
+    assert cli(*words("predict --predict_file dev.jsonl --model_name_or_path", copying_folder)).out != report
+
+
+def test_flag_over_config_over_checkpoint_over_default(train):
+    train("--max_steps 1 --save_dir first --min_dec_len 1 --top_k 1 --max_target_len 21")
+    Path("own.yaml").write_text("min_dec_len: 2\ntop_k: 2\n")
+    train("--max_steps 1 --model_name_or_path first/model_1 --min_dec_len 4 --config own.yaml")
+    expected = {"min_dec_len": 4, "top_k": 2, "max_target_len": 21, "length_penalty": 1.2}
+    assert expected.items() <= stored("run/model_1").items()
+
+
+def test_lcsts_new_comes_through_paddlenlps_loader(cli, base_folder, tmp_path, monkeypatch):
+    def offline(*_):
+        raise RuntimeError("Download failed")
+
+    module = import_module("paddlenlp.datasets.lcsts_new")
+    monkeypatch.setattr(module, "DATA_HOME", str(tmp_path))
+    monkeypatch.setattr(module, "get_path_from_url", offline)
+    monkeypatch.setattr(module, "md5file", lambda path: module.LCSTSNew.SPLITS[Path(path).stem].md5)
+    command = words("train --do_train --do_eval --dataset lcsts_new --epochs 1 --batch_size 2 --output_path out.jsonl")
+    command += ["--model_name_or_path", base_folder]
+    assert "Could not download lcsts_new" in cli(*command).err
+
+    rows = [{"id": i, "content": row["content"], "summary": row["title"]} for i, row in enumerate(short_rows(9))]
+    Path("LCSTSNew").mkdir()
+    write_rows(Path("LCSTSNew/train.json"), rows[:6])
+    write_rows(Path("LCSTSNew/dev.json"), rows[6:])
+    assert cli(*command).status == 0
+    assert saved("checkpoints") == ["3", "best"]
+    assert [row["title"] for row in rows_of("out.jsonl")] == [row["summary"] for row in rows[6:]]
+
+
+def test_a_new_copy_head_leaves_a_summarizer_as_it_was(train, cli, stock_folder):
+    model = words("--model_name_or_path", stock_folder)
+    train(EVALUATE, "--copy_head --max_steps 1 --learning_rate 0 --model_name_or_path", stock_folder)
+    cli("predict", *model, *words("--predict_file dev.jsonl --output_path own.txt --num_beams 2 --max_dec_len 12"))
+    assert text_of("predict.txt") == text_of("own.txt")
+    assert json.loads(text_of("run/model_1/config.json"))["copy_head"]
+
+
+def test_positions_and_vocabulary_grow_and_fillers_are_never_written(train, cli, base_folder):
+    from safetensors.numpy import save_file
+
+    write_rows(Path("train.jsonl"), [{"content": "犇" + "今天" * 280 + str(i), "title": "犇今天"} for i in range(8)])
+    assert "--stretch_positions" in train("--max_seq_len 600", status=2).err
+    more = "--max_steps 1 --max_seq_len 600 --stretch_positions --extend_vocab --vocab_extra_ids 3"
+    assert "warning" not in train(more, "--pad_vocab_to_multiple_of 512").err
+    weights, tokenizer = load_file("run/model_1/model.safetensors"), Tokenizer.from_pretrained("run/model_1")
+    old_size, (new_id,) = Tokenizer.from_pretrained(base_folder).vocab_size, tokenizer.encode("犇").ids
+    assert len(weights["unimo.embeddings.position_embeddings.weight"]) == 600
+    assert len(weights["unimo.embeddings.word_embeddings.weight"]) == tokenizer.vocab_size == -(-old_size // 512) * 512
+
+    weights["lm_head.decoder_bias"][old_size:] = 100
+    weights["lm_head.decoder_bias"][new_id] = 50
+    save_file(weights, "run/model_1/model.safetensors", {"format": "np"})
+    assert set(cli(*words("predict --model_name_or_path run/model_1 --text 今天")).out) == set("犇\n")
+
+
+@pytest.mark.parametrize(
+    ("more", "count"), [(f"{EVALUATE} --max_eval_samples 3", 3), ("--eval_fraction 0.2", 4), ("--do_eval", 1)]
+)
+def test_how_many_rows_are_evaluated(train, more, count):
+    train(more, "--epochs 1 --batch_size 1 --gradient_accumulation_steps 1")
+    assert len(text_of("predict.txt").splitlines()) == count
+    assert saved("run") == [str(21 if "dev" in more else 21 - count), "best"]
+
+
+def test_warnings_about_the_rows(train):
+    rows = short_rows(9)
+    write_rows(Path("train.jsonl"), [*rows, {"content": "长" * 99, "title": "犇" * 30}, {"content": "有", "title": ""}])
+    write_rows(Path("dev.jsonl"), [rows[4], short_rows(15)[-1]])
+    lines = train(EVALUATE, "--max_steps 1 --max_seq_len 90 --use_amp").err.splitlines()
+    starts = [
+        "Left out 1 train rows",
+        "1 of 2 dev rows are also in the training rows",
+        "10.0% of the titles are longer than --max_target_len 30",
+        "10.0% of the titles are longer than --max_dec_len 12",
+        "10.0% of the sources do not fit --max_seq_len 90",
+        "10.0% of the titles have a character that the model cannot write",
+        "--use_amp does nothing on a CPU",
+    ]
+    warnings = [line.removeprefix("warning: ") for line in lines if line.startswith("warning: ")]
+    assert [line[: len(start)] for line, start in zip(warnings, starts, strict=True)] == starts
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("--do_train false", "nothing to do"),
+        ("--train_file missing.jsonl", "missing.jsonl"),
+        ("--save_dir dev.jsonl", "is a file"),
+        ("--num_layers 3", "more than the model's 2"),
+        ("--num_layers 1 --freeze_layers 2", "more than the model's 1"),
+        ("--max_seq_len 30", "leaves no room"),
+        ("--early_stopping_patience 1", "Add --do_eval"),
+        ("--do_eval --output_path train.jsonl", "is an input file"),
+        ("--eval_fraction 0.2 --output_path train.jsonl", "is an input file"),
+    ],
+)
+def test_mistakes_are_said_before_anything_is_written(train, more, message):
+    error = train(more, status=2).err
+    assert message in error
+    assert len(error.splitlines()) <= 2
+    assert not Path("run").exists()

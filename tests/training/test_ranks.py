@@ -1,0 +1,93 @@
+import json
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.tiny import ROOT, paddle, rows_of, short_rows, write_rows
+from tests.training.runs import FAST, launcher, saved, tensors_of, words
+from tests.training.steps import assert_close, gradients
+
+SCRIPT = Path(__file__).with_name("rank_script.py")
+VARIANTS = {"plain": {}, "recomputed": {"recompute": True}, "frozen": {"freeze_layers": 1, "freeze_embeddings": True}}
+
+
+@contextmanager
+def launched(count, *argv):
+    if 0 < paddle.device.cuda.device_count() < count:
+        pytest.skip("where there are GPUs, the launcher wants one for each rank")
+    with subprocess.Popen(**launcher(count, *argv), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def jobs_for(model, prefix):
+    """Evaluate and predict 7 rows and 1. The weights do not move, so all ranks must write the same."""
+    jobs = []
+    for size in (7, 1):
+        rows = write_rows(Path(f"rows{size}.jsonl"), short_rows(size))
+        train = f"train --do_train --do_eval --learning_rate 0 --epochs 1 --batch_size 1 --save_dir {prefix}{size}"
+        train += f" --train_file {rows} --eval_file {rows} --output_path {prefix}-train{size}.jsonl"
+        predict = f"predict --predict_file {rows} --output_path {prefix}-predict{size}.jsonl"
+        jobs += [words(command, "--device cpu --model_name_or_path", model) for command in (train, predict)]
+    return jobs
+
+
+def gradient_jobs(model):
+    return [["gradients", str(model), name, settings] for name, settings in VARIANTS.items()]
+
+
+def assert_as_one_rank(cli, model, count):
+    for name, settings in VARIANTS.items():
+        found = [dict(np.load(f"{name}{rank}.npz")) for rank in range(count)]
+        expected, loss = gradients(model, **settings), sum(own["loss"] for own in found)
+        for own in found:
+            assert_close(own | {"loss": loss}, expected)
+    assert [cli(*job).status for job in jobs_for(model, "one")] == [0] * 4
+    for size in (7, 1):
+        summaries = [row["prediction"] for row in rows_of(f"one-predict{size}.jsonl")]
+        assert len(set(summaries)) == size
+        for name in ("one-train", "many-train", "many-predict"):
+            rows = rows_of(f"{name}{size}.jsonl")
+            assert [row["content"] for row in rows] == [row["content"] for row in short_rows(size)]
+            assert [row["prediction"] for row in rows] == summaries
+
+
+def test_three_ranks_do_what_one_does(cli, copying_folder):
+    with launched(3, SCRIPT, json.dumps(jobs_for(copying_folder, "many") + gradient_jobs(copying_folder))) as process:
+        output = process.communicate(timeout=300)[0]
+    assert process.returncode == 0, output
+    assert_as_one_rank(cli, copying_folder, 3)
+
+
+def test_two_ranks_stop_resume_and_end_when_one_dies(cli, copying_folder):
+    rows = write_rows(Path("train.jsonl"), short_rows(21))
+    flags = "--do_train --max_steps 40 --batch_size 2 --gradient_accumulation_steps 2 --logging_steps 1"
+    flags = words(FAST, flags, "--train_file", rows, "--model_name_or_path", copying_folder)
+    with launched(2, ROOT / "train.py", *flags, "--save_dir", "broken") as process:
+        lines = []
+        while "step 1 " not in "".join(lines[-1:]):
+            lines.append(process.stdout.readline())
+            assert lines[-1], "".join(lines)
+        process.send_signal(signal.SIGTERM)
+        process.communicate(timeout=300)
+    (step,) = saved("broken")
+    assert int(step) < 40
+    assert f"Stopped at step {step}." in Path("log/workerlog.0").read_text(encoding="utf-8")
+    assert Path("log/workerlog.1").read_text() == "", "only rank 0 speaks"
+
+    jobs = [["train", *flags, "--save_dir", name, "--resume"] for name in ("broken", "whole")]
+    jobs += [*jobs_for(copying_folder, "many"), *gradient_jobs(copying_folder)]
+    with launched(2, SCRIPT, json.dumps([*jobs, ["lose_a_rank", *flags, "--save_dir", "lost"]])) as process:
+        output = process.communicate(timeout=300)[0]
+    assert process.returncode != 0
+    assert Path("lost/metrics.jsonl").exists(), output
+    assert saved("lost") == []
+    assert tensors_of("broken/model_40") == tensors_of("whole/model_40")
+    assert_as_one_rank(cli, copying_folder, 2)
+    assert "the number of ranks (was 2)" in cli("train", *flags, "--save_dir", "whole", "--resume").err

@@ -1,0 +1,172 @@
+import math
+
+import numpy as np
+import pytest
+
+from tests.tiny import load_stock, make_stock_folder, paddle
+from tests.training.steps import ROWS, assert_close, batch_of, gradients, network_of
+from unimo_sum.model import network as network_module
+from unimo_sum.model.attention import PaddedAttention
+from unimo_sum.settings import OptimizerSettings
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.training.optimizer import STEPS_BEFORE_RESCALING, Optimizer, learning_rate
+from unimo_sum.training.step import Stepper
+from unimo_sum.utils import batchify_fn, convert_example
+
+F = paddle.nn.functional
+
+
+def stock_loss(model, tokenizer, rows):
+    *inputs, labels = map(paddle.to_tensor, batchify_fn([convert_example(row, tokenizer) for row in rows], 0, "train"))
+    logits = model(*inputs)
+    return F.cross_entropy(logits, F.label_smooth(F.one_hot(labels, logits.shape[-1])), soft_label=True)
+
+
+def stock_parameters(model):
+    """The tied table goes by two names."""
+    embeddings = "unimo.embeddings.word_embeddings.weight"
+    return {embeddings if "decoder_weight" in name else name: value for name, value in model.named_parameters()}
+
+
+def weights(parameters):
+    return {name: parameter.numpy() for name, parameter in dict(parameters).items()}
+
+
+@pytest.mark.parametrize(("activation", "norm_first"), [("relu", False), ("gelu", False), ("gelu", True)])
+def test_loss_and_gradients_are_stocks(tmp_path, activation, norm_first):
+    folder = make_stock_folder(tmp_path, hidden_act=activation, normalize_before=norm_first)
+    model, tokenizer = load_stock(folder)
+    loss = stock_loss(model, tokenizer, ROWS)
+    loss.backward()
+    expected = {name: parameter.grad.numpy() for name, parameter in stock_parameters(model).items()}
+    assert_close(gradients(folder), expected | {"loss": loss.numpy()})
+
+
+def test_steps_are_those_of_the_stock_recipe(stock_folder):
+    from paddlenlp.transformers import LinearDecayWithWarmup
+
+    model, tokenizer = load_stock(stock_folder)
+    schedule, clip = LinearDecayWithWarmup(1e-2, 6, 0.4), paddle.nn.ClipGradByGlobalNorm(1.0)
+    decayed = [p.name for name, p in model.named_parameters() if not any(part in name for part in ("bias", "norm"))]
+    adamw = paddle.optimizer.AdamW(
+        schedule, 0.9, 0.98, 1e-6, model.parameters(), 0.5, apply_decay_param_fun=decayed.__contains__, grad_clip=clip
+    )
+    settings = OptimizerSettings(learning_rate=1e-2, warmup_proportion=0.4, weight_decay=0.5)
+    network = network_of(stock_folder)
+    stepper = Stepper(network, settings)
+    for step in range(6):
+        rows, rate = ROWS[step : step + 2], learning_rate(settings, step, 6)
+        assert rate == pytest.approx(adamw.get_lr())
+        loss = stock_loss(model, tokenizer, rows)
+        loss.backward()
+        adamw.step()
+        schedule.step()
+        adamw.clear_grad()
+        assert stepper.step([batch_of(stock_folder, rows)], [1], rate).loss == pytest.approx(loss.item(), abs=1e-3)
+    assert_close(weights(network.named_parameters()), weights(stock_parameters(model)), 5e-4)
+
+
+def test_copy_loss_is_the_mixture_written_out(copying_folder):
+    rows = [*ROWS[:3], {"content": "鑫犇公司今天贯通隧道", "title": "犇公司贯通龘"}]
+    tokenizer, network = Tokenizer.from_pretrained(copying_folder), network_of(copying_folder)
+    assert list(tokenizer.encode("鑫犇龘").ids) == [tokenizer.unk_token_id] * 3
+    losses = []
+    for row in rows:
+        logits, shares = (x.numpy().astype(float) for x in network(batch_of(copying_folder, [row], True)))
+        example = convert_example(row, tokenizer)
+        source = example["input_ids"][: example["token_type_ids"].index(1)]
+        for step, label in enumerate(example["labels"]):
+            vocabulary = np.exp(logits[step]) / np.exp(logits[step]).sum()
+            generated, places = shares[step, -1] * vocabulary[label], [i for i, x in enumerate(source) if x == label]
+            if label == tokenizer.unk_token_id:  # one character is one token in that row
+                places = [1 + i for i, x in enumerate(row["content"]) if x == row["title"][step]]
+                generated *= not places
+            chance = generated + shares[step, places].sum()
+            losses.append(-0.9 * math.log(chance) - 0.1 * generated / chance * np.log(vocabulary).mean())
+    assert gradients(copying_folder, [rows])["loss"] == pytest.approx(np.mean(losses), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"parts": [ROWS[:1], ROWS[1:5], [], ROWS[5:]]},
+        {"packing": True},
+        {"padding_side": "right", "pad_to_multiple_of": 16},
+        {"pad_to_max_length": True, "packing": True, "padding_side": "right"},
+        {"pad_to_max_length": True},
+        {"recompute": True},
+    ],
+    ids=lambda layout: "+".join(layout),
+)
+def test_layout_changes_nothing(copying_folder, layout):
+    assert_close(gradients(copying_folder, **layout), gradients(copying_folder))
+
+
+@pytest.mark.parametrize("frozen", [{}, {"freeze_embeddings": True}, {"freeze_layers": 1}])
+def test_recomputing_drops_out_the_same(stock_folder, frozen):
+    expected = gradients(stock_folder, [ROWS[:3], ROWS[3:]], dropout=0.3, **frozen)
+    assert_close(gradients(stock_folder, [ROWS[:3], ROWS[3:]], dropout=0.3, recompute=True, **frozen), expected)
+    assert abs(expected["loss"] - gradients(stock_folder)["loss"]) > 1e-3
+
+
+def test_the_attention_of_a_gpu_gives_the_same(stock_folder, monkeypatch):
+    expected = gradients(stock_folder)
+    monkeypatch.setattr(network_module, "attention_for", PaddedAttention.of)
+    assert_close(gradients(stock_folder), expected)
+
+
+def test_packed_examples_do_not_see_each_other(stock_folder):
+    network, changed = network_of(stock_folder), ROWS[0] | {"content": ROWS[0]["content"][::-1]}
+    batches = [batch_of(stock_folder, [ROWS[1], row], packing=True) for row in (ROWS[0], changed)]
+    assert batches[0].input_ids.shape[0] == 1
+    before, after = (network(batch)[0].numpy() for batch in batches)
+    own = len(ROWS[1]["title"]) + 1
+    np.testing.assert_allclose(before[:own], after[:own], atol=1e-6)
+    assert np.abs(before[own:] - after[own:]).max() > 1e-2
+
+
+@pytest.mark.parametrize(
+    ("flags", "frozen"),
+    [
+        ({"freeze_layers": 1}, ("unimo.encoder.layers.0",)),
+        ({"freeze_embeddings": True}, ("unimo.embeddings", "unimo.encoder_norm")),
+        ({"freeze_embeddings": True, "freeze_layers": 2}, ("unimo",)),
+    ],
+)
+def test_only_frozen_parameters_stay(copying_folder, flags, frozen):
+    network = network_of(copying_folder, **flags)
+    before = weights(network.named_parameters())
+    Stepper(network, OptimizerSettings()).step([batch_of(copying_folder, ROWS, True)], [1], 1e-2)
+    still = {name for name, array in weights(network.named_parameters()).items() if (array == before[name]).all()}
+    assert still == {name for name in before if name.startswith(frozen)}
+
+
+def test_loss_scale_halves_on_overflow_grows_back_and_is_saved(stock_folder):
+    networks = [network_of(stock_folder) for _ in range(2)]
+    plain, scaled = (Stepper(network, OptimizerSettings()) for network in networks)
+    batches, optimizer = [batch_of(stock_folder, ROWS)], scaled.optimizer
+    optimizer.scales_loss, optimizer.loss_scale = True, 2.0**100
+    assert not scaled.step(batches, [1], 1e-2).diverged
+    assert optimizer.loss_scale == 2.0**99
+    optimizer.loss_scale, optimizer.steps_at_scale = 1024.0, STEPS_BEFORE_RESCALING - 1
+    for stepper in (plain, scaled, plain, scaled):
+        stepper.step(batches, [1], 1e-2)
+    assert_close(*(weights(network.named_parameters()) for network in networks))
+
+    resumed = Optimizer(network_of(stock_folder), OptimizerSettings())
+    resumed.restore(optimizer.state())
+    assert (resumed.loss_scale, resumed.steps_at_scale) == (2048, 1)
+    assert_close(resumed.state(), optimizer.state(), 0)  # as when the step before a save overflows
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("recompute", [False, True])
+@pytest.mark.parametrize(("precision", "tolerance"), [(None, 2e-3), ("fp16", 2e-2), ("bf16", 1e-1)])
+def test_a_gpu_gives_the_gradients_of_a_cpu(copying_folder, precision, tolerance, recompute):
+    if precision == "bf16" and not paddle.amp.is_bfloat16_supported("gpu"):
+        pytest.skip("needs bf16")
+    amp = {"use_amp": True, "amp_dtype": precision, "scale_loss": 128} if precision else {}
+    paddle.set_device("cpu")
+    expected = gradients(copying_folder)
+    paddle.set_device("gpu")
+    assert_close(gradients(copying_folder, recompute=recompute, **amp), expected, tolerance)
