@@ -50,7 +50,9 @@ def make_stock_folder(folder, *, spread=0.25, extra_text="", **changes):
     for name, parameter in model.named_parameters():
         is_gain = "norm" in name and name.endswith("weight")
         parameter.set_value(random.normal(is_gain, spread, parameter.shape).astype("float32"))
-    model.lm_head.decoder_bias.set_value(model.lm_head.decoder_bias.numpy() + np.eye(len(tokens), dtype="float32")[3] * 3)
+    model.lm_head.decoder_bias.set_value(
+        model.lm_head.decoder_bias.numpy() + np.eye(len(tokens), dtype="float32")[3] * 3
+    )
     model.save_pretrained(str(folder))
     UNIMOTokenizer(str(folder / "vocab.txt")).save_pretrained(str(folder))
     return folder

@@ -56,9 +56,17 @@ def step_specs(config: ModelConfig) -> list[object]:
     heads = config.num_attention_heads
     integers = {"tokens": [-1], "positions": [-1], "head_order": [-1, heads, -1], "token_order": [-1]}
     integers |= {"counts": [2], "watched": [-1, -1]}
-    floats = {"mask": [-1, 1, -1, -1]} | ({"copy_cues": [-1, -1, CUES], "copy_mask": [-1, -1]} if config.copy_head else {})
-    inputs = {name: InputSpec(shape, "int64" if name in integers else "float32", name) for name, shape in (integers | floats).items()}
-    return [inputs, [InputSpec([-1, heads, -1, config.head_size], "float32", f"cache_{i}") for i in range(config.cache_arrays)]]
+    floats = {"mask": [-1, 1, -1, -1]} | (
+        {"copy_cues": [-1, -1, CUES], "copy_mask": [-1, -1]} if config.copy_head else {}
+    )
+    inputs = {
+        name: InputSpec(shape, "int64" if name in integers else "float32", name)
+        for name, shape in (integers | floats).items()
+    }
+    return [
+        inputs,
+        [InputSpec([-1, heads, -1, config.head_size], "float32", f"cache_{i}") for i in range(config.cache_arrays)],
+    ]
 
 
 @contextmanager

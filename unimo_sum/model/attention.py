@@ -87,9 +87,10 @@ class PaddedAttention:
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         shape = [0, 0, self.config.num_attention_heads, self.config.head_size]
         mixed = F.scaled_dot_product_attention(
-            ops.take(queries, self.query_rows).reshape(shape),
-            ops.take(keys, self.key_rows).reshape(shape),
-            ops.take(values, self.key_rows).reshape(shape),
+            # auto_cast makes a lookup fp32, and the kernels want the type of the mask.
+            ops.take(queries, self.query_rows).astype(queries.dtype).reshape(shape),
+            ops.take(keys, self.key_rows).astype(queries.dtype).reshape(shape),
+            ops.take(values, self.key_rows).astype(queries.dtype).reshape(shape),
             self.mask.astype(queries.dtype),
             self.dropout,
         )

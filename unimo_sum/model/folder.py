@@ -39,20 +39,21 @@ class ModelFolder:
     def is_export(self) -> bool:
         return (self.path / STEP_GRAPH).exists() or (self.path / ENCODE_GRAPH).exists()
 
-    def owns(self, file: Path) -> bool:
-        named = file.name in (SETTINGS_FILE, "vocab.txt") or file.name.endswith("config.json")
-        return named or file.suffix in (".safetensors", ".pdparams", ".onnx")
-
     def fingerprint(self) -> str:
         """Tells models apart by samples from all over their files, wherever the folder has been moved."""
         digest = hashlib.sha256()
-        for path in sorted(filter(self.owns, self.path.iterdir())):
+        for path in sorted(filter(is_model_file, self.path.iterdir())):
             with path.open("rb") as file:
                 size = path.stat().st_size
                 for part in range(SAMPLES):
                     file.seek(size * part // SAMPLES)
                     digest.update(file.read(1024))
         return digest.hexdigest()
+
+
+def is_model_file(file: Path) -> bool:
+    named = file.name in (SETTINGS_FILE, "vocab.txt", "special_tokens_map.json") or file.name.endswith("config.json")
+    return named or file.name == "model.safetensors" or file.suffix in (".pdparams", ".onnx")
 
 
 def read_versioned(file: Path) -> dict[str, Any]:

@@ -61,31 +61,34 @@ def load_tokenizer(name: str) -> Tokenizer:
 
 
 def from_hugging_face(name: str, weights: bool) -> Path:
-    from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
+
+    wanted = ["config.json", "vocab.txt", "tokenizer_config.json", *(["model.safetensors"] if weights else [])]
+    paths = {file: try_to_load_from_cache(name, file) or fetch(name, file) for file in wanted}
+    if not isinstance(config := paths["config.json"], str):
+        raise UserError(f"The Hugging Face model {name} has no config.json. Give a BERT model.")
+    return Path(config).parent
+
+
+def fetch(name: str, file: str) -> str | None:
+    """None if the model has no such file: whoever needs it says so."""
+    from huggingface_hub import constants, errors, hf_hub_download
     from requests import RequestException, head
 
-    files = ["config.json", "vocab.txt", "tokenizer_config.json", *(["model.safetensors"] if weights else [])]
-    cached = {file: try_to_load_from_cache(name, file) for file in files}
-    for file in (file for file, path in cached.items() if path is None or file == "model.safetensors"):
-        if isinstance(cached[file], str):
-            continue
-        try:
-            if not constants.HF_HUB_OFFLINE:
-                head(constants.ENDPOINT, timeout=TIMEOUT)  # the client would retry for over a minute
-            cached[file] = hf_hub_download(name, file)
-        except (RequestException, errors.LocalEntryNotFoundError) as error:
-            status = getattr(getattr(error, "response", None) or error.__cause__, "status_code", None)
-            if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
-                continue  # whoever needs the file says so
-            if status or isinstance(error, errors.RepositoryNotFoundError):
-                raise UserError(f"{name} is not a folder, nor a public model at {constants.ENDPOINT}.") from error
-            raise UserError(
-                f"{name} is not a folder, and could not be fetched from {constants.ENDPOINT}.\n"
-                "Set HF_ENDPOINT to a mirror, or download the model elsewhere and give its folder."
-            ) from error
-    if not isinstance(config := cached["config.json"], str):
-        raise UserError(f"{name} at {constants.ENDPOINT} has no config.json. Give a BERT model.")
-    return Path(config).parent
+    endpoint = constants.ENDPOINT
+    try:
+        if not constants.HF_HUB_OFFLINE:
+            head(endpoint, timeout=TIMEOUT)  # the client would retry for over a minute
+        return hf_hub_download(name, file)
+    except errors.RepositoryNotFoundError as error:
+        raise UserError(f"{name} is not a folder, nor a public model at {endpoint}. Check the name.") from error
+    except RequestException as error:
+        if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
+            return None
+        raise UserError(
+            f"{name} is not a folder, and could not be fetched from {endpoint}.\n"
+            "Check the name, set HF_ENDPOINT to a mirror, or download the model elsewhere and give its folder."
+        ) from error
 
 
 def from_baidu(name: str, weights: bool) -> Path:

@@ -11,7 +11,7 @@ from typing import Any
 
 from unimo_sum import ranks
 from unimo_sum.atomic import check_output, remove_leftovers
-from unimo_sum.model.folder import ModelFolder
+from unimo_sum.model.folder import ModelFolder, is_model_file
 from unimo_sum.prediction.journal import Journal
 from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.streaming import summarize_windows
@@ -35,7 +35,7 @@ def predict(records: Iterable[Record], total: int | None, output: str, given: Ma
     plan = Plan.of({**folder.settings, **given}, folder.config.max_position_embeddings)
     journal = None
     if output != "-" and (Path(output).is_file() or not Path(output).exists()):
-        check_output("--output_path", output, [str(file) for file in folder.path.iterdir() if folder.owns(file)])
+        check_output("--output_path", output, [str(file) for file in folder.path.iterdir() if is_model_file(file)])
         identity = {"model": folder.fingerprint()} | asdict(plan.lengths) | asdict(plan.decoding)
         journal = Journal(Path(f"{output}.partial"), identity)
         journal.check(resume)

@@ -1,0 +1,42 @@
+"""On how many real rows beam search gives all of stock `generate`'s hypotheses and scores. A copy head is left out.
+
+python benchmarks/agreement.py checkpoints/model_best lcsts/dev.jsonl
+"""
+
+import argparse
+import tempfile
+
+from common import read_rows, stock_copy
+from decoding import BEAMS, stock_decoder
+
+from unimo_sum.decoding.search import search
+from unimo_sum.model.folder import ModelFolder
+from unimo_sum.settings import DecodingSettings, RuntimeSettings
+from unimo_sum.summarizer import open_backend
+from unimo_sum.text.source import read_source
+from unimo_sum.text.tokenizer import Tokenizer
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("model")
+parser.add_argument("file", help="JSON lines with content")
+parser.add_argument("--rows", type=int, default=200)
+args = parser.parse_args()
+texts = [row["content"] for row in read_rows(args.file, args.rows)]
+
+with tempfile.TemporaryDirectory() as folder:
+    stock_copy(args.model, folder)
+    tokenizer = Tokenizer.from_pretrained(folder)
+    backend = open_backend(ModelFolder.open(folder), tokenizer, RuntimeSettings("cpu"))
+    sources = [read_source(text, tokenizer, 509) for text in texts]
+    ours = dict(search(backend, sources, DecodingSettings(num_beams=BEAMS), 16))
+    theirs = list(stock_decoder(folder)(texts, 4, min_new_tokens=3, num_return_sequences=BEAMS))
+
+end, same, gap = tokenizer.mask_token_id, 0, 0.0
+for row in range(len(texts)):
+    pairs = list(zip(ours[row], theirs[row * BEAMS : (row + 1) * BEAMS], strict=False))
+    if all(list(mine.tokens) == ids[: [*ids, end].index(end)] for mine, (ids, _) in pairs):
+        same += 1
+        gap = max(gap, *(abs(mine.score - score) for mine, (_, score) in pairs))
+finished = sum(found[0].finished for found in ours.values())
+print(f"{same} of {len(texts)} rows have the same {BEAMS} hypotheses; scores differ by at most {gap:.1e}.")
+print(f"The best hypothesis ended before the limit on {finished} rows.")

@@ -1,0 +1,183 @@
+"""Documents a second in decoding, side by side: 4 beams, exactly 20 tokens, no copy head, each at its best batch size.
+
+python benchmarks/decoding.py checkpoints/model_best lcsts/dev.jsonl --ct2_python other-env/bin/python
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import dense_weights, gemm_rate, measure, read_rows, serve_or, start, stock_copy, timed
+
+BEAMS, TOKENS = 4, 20
+
+
+def best_of(sizes, rows, decode):
+    decode(rows[:1], 1)
+    runs = {size: timed(lambda size=size: decode(rows, size)) for size in sizes}
+    size = min(runs, key=lambda size: runs[size][1])
+    latency = timed(lambda: decode(rows[:1], 1))[1]
+    return {"batch": size, "rate": len(rows) / runs[size][1], "latency": latency, "ids": runs[size][0]}
+
+
+def ours(folder, rows, sizes):
+    from unimo_sum import Summarizer
+
+    summarizer = Summarizer.from_pretrained(
+        folder, device="cpu", num_beams=BEAMS, min_dec_len=TOKENS, max_dec_len=TOKENS
+    )
+    return best_of(
+        sizes, rows, lambda texts, size: [each.text for each in summarizer.summarize(texts, batch_size=size)]
+    )
+
+
+def stock_decoder(folder):
+    start()
+    import paddle
+    from paddlenlp.transformers import UNIMOLMHeadModel, UNIMOTokenizer
+
+    from unimo_sum.utils import batchify_fn, convert_example
+
+    model, tokenizer = UNIMOLMHeadModel.from_pretrained(folder), UNIMOTokenizer.from_pretrained(folder)
+    model.eval()
+
+    def decode(texts, size, **changes):
+        settings = {"num_beams": BEAMS, "min_new_tokens": TOKENS, "max_new_tokens": TOKENS, "length_penalty": 1.2}
+        for first in range(0, len(texts), size):
+            examples = [
+                convert_example({"content": text}, tokenizer, mode="test") for text in texts[first : first + size]
+            ]
+            names = ("input_ids", "token_type_ids", "position_ids", "attention_mask")
+            inputs = dict(zip(names, map(paddle.to_tensor, batchify_fn(examples, 0, "test")), strict=True))
+            ids, scores = model.generate(**inputs, decode_strategy="beam_search", use_cache=True, **settings | changes)
+            yield from zip(ids.tolist(), scores.flatten().tolist(), strict=True)
+
+    return decode
+
+
+def stock(folder, rows, sizes):
+    decode = stock_decoder(folder)
+    return best_of(sizes, rows, lambda texts, size: [ids for ids, _ in decode(texts, size)])
+
+
+def stock_first_summary(folder, rows):
+    return {"ids": list(stock_decoder(folder)(rows, 1))}
+
+
+def ctranslate2(folder, prompts, sizes, threads):
+    """It has no UNIMO, so this is a GPT-2 of the same shape, with random weights."""
+    import ctranslate2 as ct2
+    from ctranslate2.converters.transformers import GPT2Loader
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    config = json.loads(Path(folder, "config.json").read_text())
+    shape = {
+        "n_embd": config["hidden_size"],
+        "n_layer": config["num_hidden_layers"],
+        "n_head": config["num_attention_heads"],
+    }
+    spec = GPT2Loader().get_model_spec(
+        GPT2LMHeadModel(GPT2Config(config["vocab_size"], activation_function="gelu", **shape))
+    )
+    spec.register_vocabulary(list(map(str, range(config["vocab_size"]))))
+    spec.config.bos_token, spec.config.eos_token, spec.config.unk_token = "1", "2", "3"
+    spec.validate()
+    spec.optimize(quantization="int8")
+    Path(folder, "ct2").mkdir()
+    spec.save(f"{folder}/ct2")
+    generator = ct2.Generator(f"{folder}/ct2", compute_type="int8", intra_threads=threads)
+
+    def decode(rows, size):
+        found = generator.generate_batch(
+            [list(map(str, row)) for row in rows], max_batch_size=size, beam_size=BEAMS,
+            min_length=TOKENS, max_length=TOKENS, include_prompt_in_result=False,
+        )  # fmt: skip
+        return [len(result.sequences[0]) for result in found]
+
+    return best_of(sizes, prompts, decode)
+
+
+def command(*words):
+    return timed(lambda: subprocess.run([sys.executable, "-m", "unimo_sum", *words], check=True, capture_output=True))[
+        1
+    ]
+
+
+def main():
+    from unimo_sum.text.render import render
+    from unimo_sum.text.source import read_source
+    from unimo_sum.text.tokenizer import Tokenizer
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("file", help="JSON lines with content")
+    parser.add_argument("--rows", type=int, default=64)
+    parser.add_argument("--stock_rows", type=int, default=16, help="the first of those rows; stock is slow")
+    parser.add_argument("--ct2_python", help="a Python with ctranslate2, transformers and torch")
+    args = parser.parse_args()
+    texts = [row["content"] for row in read_rows(args.file, args.rows)]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, fp32, int8 = (f"{scratch}/{name}" for name in ("model", "fp32", "int8"))
+        config, machine = measure(__file__, stock_copy, name=args.model, folder=folder), measure(__file__, gemm_rate)
+        command("export", "--model_name_or_path", folder, "--output_dir", fp32)
+        command("export", "--model_name_or_path", folder, "--output_dir", int8, "--quantize", "int8")
+        tokenizer = Tokenizer.from_pretrained(folder)
+        sources = [read_source(text, tokenizer, 509) for text in texts]
+        flops = 2 * dense_weights(config) * np.mean([len(source.ids) + BEAMS * TOKENS for source in sources])
+        print(f"GEMM: {machine['flops'] / 1e9:.0f} GFLOP/s on {machine['threads']} threads")
+
+        def show(name, result, note=""):
+            print(
+                f"{name:18}{result['rate']:6.2f} documents/s at batch {result['batch']:2}, "
+                f"{result['rate'] / base['rate']:5.2f}× stock; one alone {result['latency']:.2f} s; "
+                f"{result['mib']} MiB; {note}",
+                flush=True,
+            )
+
+        base = measure(__file__, stock, folder=folder, rows=texts[: args.stock_rows], sizes=[4, 16])
+        wanted = [render(ids[:TOKENS], source, tokenizer) for ids, source in zip(base["ids"], sources, strict=False)]
+        show("stock", base)
+        for name, path in {"Paddle": folder, "ONNX fp32": fp32, "ONNX int8": int8}.items():
+            result = measure(__file__, ours, folder=path, rows=texts, sizes=[16, 64])
+            same = sum(map(str.__eq__, result["ids"], wanted))
+            show(
+                name,
+                result,
+                f"{flops * result['rate'] / machine['flops']:.0%} of GEMM; {same} of {len(wanted)} as stock's",
+            )
+        if args.ct2_python:
+            prompts = [[*source.ids, tokenizer.cls_token_id] for source in sources]
+            other = measure(
+                __file__,
+                ctranslate2,
+                args.ct2_python,
+                folder=folder,
+                prompts=prompts,
+                sizes=[4, 16],
+                threads=machine["threads"],
+            )
+            show(
+                "CTranslate2 int8",
+                other,
+                f"lengths {set(other['ids'])}; our int8 is {result['rate'] / other['rate']:.2f}×",
+            )
+
+        slow = timed(lambda: measure(__file__, stock_first_summary, folder=folder, rows=texts[:1]))[1]
+        lengths = f"--num_beams {BEAMS} --min_dec_len {TOKENS} --max_dec_len {TOKENS}".split()
+        quick = command("predict", "--model_name_or_path", int8, "--text", texts[0], *lengths)
+        print(f"Process start to first summary: stock {slow:.1f} s, int8 {quick:.1f} s ({quick / slow:.0%})")
+        long = ["".join(texts[first:] + texts[:first])[:1000] for first in range(8)]
+        for name, path in {"Paddle": folder, "ONNX int8": int8}.items():
+            result = measure(__file__, ours, folder=path, rows=long, sizes=[8])
+            print(
+                f"512-token sources, {name}: {result['rate']:.2f} documents/s at batch 8, {result['mib']} MiB",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    serve_or(main, globals())

@@ -1,0 +1,125 @@
+"""Rows a second in training, side by side: all layers trained, dropout 0.1, no copy head, the optimizer included.
+
+python benchmarks/training.py lcsts/train.jsonl csl/train.jsonl --torch_python other-env/bin/python
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import dense_weights, gemm_rate, measure, read_rows, serve_or, start, stock_copy, timed
+
+BATCH = 8
+
+
+def pace(step, batches):
+    """The first step allocates, and is not counted."""
+    step(batches[0])
+    return {"seconds": timed(lambda: [step(batch) for batch in batches[1:]])[1]}
+
+
+def row_batches(file, steps):
+    rows = read_rows(file, BATCH * (steps + 1))
+    return [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
+
+
+def ours(folder, file, steps):
+    start()
+    from unimo_sum.batching.collation import batchify_fn, collate
+    from unimo_sum.batching.examples import training_features
+    from unimo_sum.model.folder import ModelFolder
+    from unimo_sum.model.loading import load_network
+    from unimo_sum.settings import LengthSettings, OptimizerSettings
+    from unimo_sum.text.tokenizer import Tokenizer
+    from unimo_sum.training.step import Stepper
+
+    tokenizer = Tokenizer.from_pretrained(folder)
+    stepper = Stepper(load_network(ModelFolder.open(folder)), OptimizerSettings())
+    features = [
+        [training_features(row, tokenizer, LengthSettings(), False) for row in rows]
+        for rows in row_batches(file, steps)
+    ]
+    for index, examples in enumerate(features):  # the same batches, for the other systems
+        np.savez(f"{folder}/batch_{index}.npz", *batchify_fn(examples, 0, "train"))
+    result = pace(lambda examples: stepper.step([collate(examples, 0).to("cpu")], [1], 5e-5), features)
+    return result | {"tokens": sum(example["seq_len"] for examples in features[1:] for example in examples)}
+
+
+def saved_batches(folder, steps):
+    return [list(np.load(f"{folder}/batch_{index}.npz").values()) for index in range(steps + 1)]
+
+
+def stock(folder, steps):
+    start()
+    import paddle
+    from paddle.nn import functional as F
+    from paddlenlp.transformers import UNIMOLMHeadModel
+
+    model = UNIMOLMHeadModel.from_pretrained(folder)
+    model.train()
+    decayed = {p.name for name, p in model.named_parameters() if "bias" not in name and "norm" not in name}
+    optimizer = paddle.optimizer.AdamW(
+        5e-5, 0.9, 0.98, 1e-6, model.parameters(), 0.01,
+        apply_decay_param_fun=decayed.__contains__, grad_clip=paddle.nn.ClipGradByGlobalNorm(1.0),
+    )  # fmt: skip
+
+    def step(arrays):
+        *inputs, labels = map(paddle.to_tensor, arrays)
+        logits = model(*inputs)
+        F.cross_entropy(logits, F.label_smooth(F.one_hot(labels, logits.shape[-1])), soft_label=True).backward()
+        optimizer.step()
+        optimizer.clear_grad()
+
+    return pace(step, saved_batches(folder, steps))
+
+
+def pytorch(folder, steps, threads):
+    import torch
+    from transformers import BertConfig, BertForMaskedLM
+
+    torch.set_num_threads(threads)
+    config = json.loads(Path(folder, "config.json").read_text())
+    model = BertForMaskedLM(
+        BertConfig(**{key: config[key] for key in config if key.endswith(("size", "layers", "heads"))})
+    )
+    optimizer = torch.optim.AdamW(model.train().parameters(), 5e-5, (0.9, 0.98), 1e-6, fused=True)
+
+    def step(arrays):
+        ids, types, positions, mask, masked, labels = map(torch.from_numpy, arrays)
+        hidden = model.bert(input_ids=ids, attention_mask=mask, token_type_ids=types, position_ids=positions)[0]
+        logits = model.cls(hidden.flatten(0, 1)[masked])
+        torch.nn.functional.cross_entropy(logits, labels, label_smoothing=0.1).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return pace(step, saved_batches(folder, steps))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", help="JSON lines with content and title")
+    parser.add_argument("--model", default="google-bert/bert-base-chinese")
+    parser.add_argument("--steps", type=int, default=4)
+    parser.add_argument("--torch_python", help="a Python with torch and transformers; run on the first file")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        config, machine = measure(__file__, stock_copy, name=args.model, folder=folder), measure(__file__, gemm_rate)
+        print(f"GEMM: {machine['flops'] / 1e9:.0f} GFLOP/s on {machine['threads']} threads")
+        for file in args.files:
+            shared = {"folder": folder, "steps": args.steps}
+            mine = measure(__file__, ours, file=file, **shared)
+            results = {"unimo-sum": mine, "stock": measure(__file__, stock, **shared)}
+            if args.torch_python and file == args.files[0]:
+                results["PyTorch"] = measure(__file__, pytorch, args.torch_python, threads=machine["threads"], **shared)
+            share = 6 * dense_weights(config) * mine["tokens"] / mine["seconds"] / machine["flops"]
+            print(f"{file}: {share:.0%} of the GEMM rate")
+            for name, result in results.items():
+                rate, ratio = BATCH * args.steps / result["seconds"], result["seconds"] / mine["seconds"]
+                print(f"  {name:10}{rate:6.2f} rows/s {result['mib']:6} MiB   ours is {ratio:.2f}×", flush=True)
+
+
+if __name__ == "__main__":
+    serve_or(main, globals())

@@ -1,0 +1,74 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+PADDLE = ">=3.3,<3.4"
+
+setup(
+    name="unimo-sum",
+    version=re.findall(r'__version__ = "(.+)"', (HERE / "unimo_sum/__init__.py").read_text(encoding="utf-8"))[0],
+    description="Train and run UNIMO summarizers and headline writers on PaddlePaddle",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["unimo_sum*"]),
+    package_data={
+        "unimo_sum": ["configs/*.yaml", "py.typed"],
+        "unimo_sum.metrics": ["page.html"],
+        "unimo_sum.serving": ["page/*"],
+    },
+    entry_points={"console_scripts": ["unimo-sum = unimo_sum.cli:main"]},
+    install_requires=[
+        "paddlenlp>=2.8.1,<2.9",
+        # PaddleNLP does not import without these four bounds.
+        "aistudio-sdk==0.2.6",
+        "huggingface_hub>=0.30,<1",
+        "pip",
+        "setuptools<81",
+        "fastapi>=0.115,<1",
+        "filelock>=3.12,<5",
+        "jieba>=0.42,<1",
+        "jinja2>=3.1,<4",
+        "joblib>=1.3,<2",
+        "matplotlib>=3.7,<4",
+        "numpy>=2.2.5,<3",  # from here on, an array made from a tensor can be written to
+        "onnx>=1.16,<2",
+        "onnxruntime>=1.20,<2",
+        "openpyxl>=3.1,<4",
+        "paddle2onnx>=2.0.1,<3",
+        "prometheus-client>=0.20,<1",
+        "psutil>=5.9,<8",
+        "pyarrow>=16",
+        "pydantic>=2.10,<3",
+        "pyyaml>=6,<7",
+        "requests>=2.31,<3",
+        "rich>=13",
+        "rouge>=1.0.1,<2",
+        "sacrebleu>=2.4,<3",
+        "safetensors>=0.6,<1",
+        "scipy>=1.13,<2",
+        "tokenizers>=0.20,<1",  # 1.0 has no offsets
+        "uvicorn>=0.30,<1",
+        "visualdl>=2.5,<3",
+    ],
+    extras_require={
+        # The two builds write to the same folder, so neither can be a plain requirement.
+        "cpu": [f"paddlepaddle{PADDLE}"],
+        "gpu": [f"paddlepaddle-gpu{PADDLE}"],
+        "test": [
+            "httpx",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "playwright",
+            "pytest",
+            "rouge-score",
+            "ruff",
+            "types-PyYAML",
+            "types-requests",
+        ],
+    },
+)

@@ -1,0 +1,161 @@
+import io
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.tiny import ROOT, rows_of, short_rows, write_rows
+from unimo_sum import Summarizer
+from unimo_sum.decoding.paddle_backend import PaddleBackend
+
+ROWS = short_rows(9)
+TEXTS = [row["content"] for row in ROWS]
+
+
+@pytest.fixture
+def predict(cli, copying_folder):
+    return lambda *flags: cli("predict", "--model_name_or_path", copying_folder, *flags)
+
+
+@pytest.fixture
+def articles(tmp_path):
+    return write_rows(tmp_path / "articles.jsonl", ROWS)
+
+
+@pytest.fixture(scope="module")
+def wanted(copying_folder):
+    return [summary.text for summary in Summarizer.from_pretrained(copying_folder).summarize(TEXTS)]
+
+
+def lines(path="predict.txt"):
+    return Path(path).read_text(encoding="utf-8").splitlines()
+
+
+def test_a_file_gives_a_line_a_row_and_the_report_of_evaluate(predict, cli, articles, wanted):
+    assert predict("--predict_file", articles).status == 0
+    assert lines() == wanted
+    result = predict("--predict_file", articles, "--output_path", "out.jsonl", "--num_candidates", "1")
+    assert [{key: row[key] for key in ("content", "title")} for row in rows_of("out.jsonl")] == ROWS
+    assert result.out == cli("evaluate", "--predictions", "out.jsonl", "--references", articles).out != ""
+    assert sorted(path.name for path in Path().iterdir()) == ["articles.jsonl", "out.jsonl", "predict.txt"]
+
+
+def test_text_and_pipe(predict, monkeypatch, wanted):
+    assert predict("--text", TEXTS[0]).out == wanted[0] + "\n"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\n".join(TEXTS).encode())))
+    assert predict("--predict_file", "-").out.splitlines() == wanted
+
+
+def test_odd_rows_keep_their_places(predict, tmp_path, wanted):
+    rows = [{"content": ""}, {"content": TEXTS[0]}, {"id": 3}, {"content": "新桥\n通车" * 800}, {"content": TEXTS[1]}]
+    result = predict(
+        "--predict_file", write_rows(tmp_path / "odd.jsonl", rows), "--output_path", "out.jsonl", "--num_candidates", 2
+    )
+    out = rows_of("out.jsonl")
+    assert [bool(row["prediction"]) for row in out] == [False, True, False, True, True]
+    assert (out[0]["warnings"], out[3]["warnings"][0], len(out[1]["candidates"])) == (
+        ["empty source"],
+        "source shortened",
+        2,
+    )
+    assert "2 of 5 rows have no source" in result.err
+    assert "1 of 5 rows did not fit --max_seq_len 512, and were shortened to their opening" in result.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--text 新 --max_seq_len 2048", "limit of 513 positions"),
+        ("--text 新 --num-beams 0", "--num_beams 0"),
+        ("--text 新 --num_return_sequences 9", "Raise --num_beams"),
+        ("--text 新 --decode_strategy beam", "'beam_search'"),
+        ("--text 新 --beams 2", "unrecognized arguments"),
+        ("--text 新 --device gpu:99", "Use --device cpu"),
+        ("--predict_file articles.jsonl --output_path ./articles.jsonl", "is an input file"),
+        ("--predict_file gone.jsonl", "gone.jsonl"),
+        ("--text 新 --config gone", "neither a file nor a recipe"),
+        ("", "either --predict_file or --text"),
+    ],
+)
+def test_mistakes_are_a_line_or_two(predict, articles, flags, message):
+    result = predict(*flags.split())
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
+    assert result.err.count("\n") <= 2
+    assert rows_of(articles) == ROWS
+
+
+def test_a_mistyped_config_key_is_named(predict):
+    Path("mine.yaml").write_text("learning_rate: 1e-4\nnum_beam: 2\n")
+    assert "Did you mean num_beams?" in predict("--text", "新", "--config", "mine.yaml").err
+
+
+def test_out_of_memory_halves_the_batch(predict, articles, wanted, monkeypatch):
+    zeros = PaddleBackend.zeros
+    monkeypatch.setattr(PaddleBackend, "zeros", lambda self, shape: zeros(self, shape if shape[0] <= 2 else [2**44]))
+    result = predict("--predict_file", articles)
+    assert lines() == wanted
+    assert "batches of 4" in result.err
+    assert "batches of 2" in result.err
+
+
+KILL_IN_THIRD_WINDOW = """
+import os, sys
+from unimo_sum.cli import main
+from unimo_sum.summarizer import Summarizer
+calls, run = [], Summarizer.run
+Summarizer.run = lambda *given: os.kill(os.getpid(), 9) if len(calls) == 2 else calls.append(1) or run(*given)
+main(sys.argv[1:])
+"""
+
+
+def test_a_killed_run_resumes(predict, copying_folder, tmp_path):
+    rows = short_rows(100)
+    flags = [
+        "--predict_file",
+        write_rows(tmp_path / "many.jsonl", rows),
+        "--batch_size",
+        "1",
+        "--output_path",
+        "out.csv",
+    ]
+    command = [sys.executable, "-c", KILL_IN_THIRD_WINDOW, "predict", "--model_name_or_path", copying_folder, *flags]
+    killed = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=False)
+    assert (killed.returncode, killed.stderr) == (-signal.SIGKILL, b"")
+    assert not Path("out.csv").exists()
+    with Path("out.csv.partial").open("a") as journal:
+        journal.write('[[12, {"text": "cut sh')
+
+    assert "--resume" in predict(*flags).err
+    assert "another num_beams" in predict(*flags, "--resume", "--num_beams", 2).err
+    write_rows(tmp_path / "many.jsonl", rows[::-1])
+    assert "input has changed" in predict(*flags, "--resume").err
+    write_rows(tmp_path / "many.jsonl", rows)
+    resumed = predict(*flags, "--resume")
+    assert "Resuming after 64 rows" in resumed.err
+    assert predict(*flags, "--output_path", "whole.csv").out == resumed.out
+    assert lines("out.csv") == lines("whole.csv")
+    assert sorted(path.name for path in Path().iterdir()) == ["many.jsonl", "out.csv", "whole.csv"]
+
+
+def test_tune_stores_settings_that_predict_then_uses(cli, copying_folder, articles):
+    model = ["--model_name_or_path", shutil.copytree(copying_folder, "model")]
+    stored = json.loads(Path("model/unimo_sum.json").read_text())
+    stored["settings"] |= {"min_dec_len": 13}  # far too long for these titles
+    Path("model/unimo_sum.json").write_text(json.dumps(stored))
+
+    def rouge_l():
+        cli("predict", *model, "--predict_file", articles)
+        figures = cli("evaluate", "--predictions", "predict.txt", "--references", articles).out
+        return float(next(line for line in figures.splitlines() if line.startswith("predictions")).split()[7])
+
+    before = rouge_l()
+    result = cli("tune", *model, "--eval_file", articles, "--length_penalty", "1.2")
+    assert f"{before:.2f} before, {rouge_l():.2f} after" in result.out
+    assert rouge_l() > before
+    assert "--length_penalty" not in result.err

@@ -1,0 +1,106 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from tests.tiny import ROOT, short_rows
+from unimo_sum import Summarizer
+from unimo_sum.cli import main
+
+TEXTS = [*(row["content"] for row in short_rows(14)), "鱻味馆“开业”了", "新桥通车" * 200]
+
+
+def export(model, folder, *flags):
+    assert main(["export", "--model_name_or_path", str(model), "--output_dir", str(folder), *flags]) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
+def fp32(copying_folder, tmp_path_factory):
+    return export(copying_folder, tmp_path_factory.mktemp("fp32"))
+
+
+@pytest.fixture(scope="module")
+def int8(copying_folder, tmp_path_factory):
+    return export(copying_folder, tmp_path_factory.mktemp("int8"), "--quantize", "int8")
+
+
+def assert_same(ours, theirs, tolerance=1e-3):
+    assert [summary.candidates for summary in ours] == [summary.candidates for summary in theirs]
+    assert [summary.score for summary in ours] == pytest.approx([summary.score for summary in theirs], abs=tolerance)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"batch_size": 1, "decode_strategy": "greedy_search"},
+        {"batch_size": 5, "num_beams": 7, "num_candidates": 3, "no_repeat_ngram_size": 2, "max_chars": 6},
+        {"decode_strategy": "sampling", "top_p": 0.8, "num_return_sequences": 2, "repetition_penalty": 1.5},
+    ],
+)
+def test_fp32_equals_its_checkpoint(copying_folder, fp32, settings):
+    assert_same(*(Summarizer.from_pretrained(model).summarize(TEXTS, **settings) for model in (fp32, copying_folder)))
+
+
+def test_a_stock_folder_exports_and_says_how_well(stock_folder, cli):
+    result = cli("export", "--model_name_or_path", stock_folder, "--output_dir", "out")
+    assert "8 of 8 summaries are the same" in result.out
+    assert "documents/s" in result.out
+    assert_same(*(Summarizer.from_pretrained(model).summarize(TEXTS) for model in ("out", stock_folder)))
+
+
+def test_int8_is_quantized_and_close(copying_folder, int8):
+    for name, dense_layers in (("encode.onnx", 9), ("step.onnx", 15)):
+        kinds = [node.op_type for node in onnx.load(int8 / name).graph.node]
+        assert kinds.count("MatMulIntegerToFloat") == dense_layers
+    ours, exact = (Summarizer.from_pretrained(model).summarize(TEXTS) for model in (int8, copying_folder))
+    assert 0 < np.median([abs(a.score - b.score) for a, b in zip(ours, exact, strict=True)]) < 0.05
+
+
+@pytest.mark.parametrize("strategy", ["beam_search", "sampling"])
+def test_int8_does_not_depend_on_the_batch(int8, strategy):
+    summarizer = Summarizer.from_pretrained(int8, decode_strategy=strategy)
+    alone = [summarizer.summarize(text)[0] for text in TEXTS]
+    assert_same(summarizer.summarize(TEXTS, batch_size=3), alone, 1e-5)
+    assert_same(summarizer.summarize(TEXTS[::-1], batch_size=16), alone[::-1], 1e-5)
+
+
+def test_an_export_runs_without_paddle_and_a_checkpoint_asks_for_it(int8, copying_folder):
+    script = (
+        "import sys; sys.modules.update(paddle=None, paddlenlp=None); from unimo_sum.cli import main; sys.exit(main())"
+    )
+    exported, checkpoint = (
+        subprocess.run(
+            [sys.executable, "-c", script, "predict", "--model_name_or_path", model, "--text", TEXTS[0]],
+            capture_output=True, encoding="utf-8", env=os.environ | {"PYTHONPATH": str(ROOT), "LC_ALL": "C.UTF-8"}, check=False,
+        )
+        for model in (int8, copying_folder)
+    )  # fmt: skip
+    assert (exported.stdout, exported.stderr) == (
+        Summarizer.from_pretrained(int8).summarize(TEXTS[0])[0].text + "\n",
+        "",
+    )
+    assert checkpoint.returncode == 2
+    assert "paddlepaddle-gpu" in checkpoint.stderr
+
+
+def test_nothing_is_overwritten_unasked(cli, copying_folder, fp32):
+    model = ["export", "--model_name_or_path", copying_folder, "--output_dir"]
+    assert "not an export" in cli(*model, copying_folder, "--overwrite").err
+    assert "--overwrite" in cli(*model, shutil.copytree(fp32, "again")).err
+    assert cli(*model, "again", "--overwrite", "--quantize", "int8").status == 0
+    assert Path("again/step.onnx").stat().st_size < (fp32 / "step.onnx").stat().st_size
+
+
+def test_a_damaged_export_is_named(cli, fp32):
+    file = Path(shutil.copytree(fp32, "cut"), "step.onnx")
+    file.write_bytes(file.read_bytes()[:5000])
+    assert (
+        "step.onnx is missing, cut short or damaged"
+        in cli("predict", "--model_name_or_path", "cut", "--text", "新").err
+    )
