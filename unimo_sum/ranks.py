@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+from contextlib import redirect_stderr
+from io import StringIO
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,8 @@ def connect() -> None:
         if not paddle.distributed.is_initialized():
             if paddle.get_device() == "cpu":
                 os.environ["PADDLE_DISTRI_BACKEND"] = "gloo"
-            paddle.distributed.init_parallel_env()
+            with redirect_stderr(StringIO()):  # it prints a table of its own flags
+                paddle.distributed.init_parallel_env()
 
 
 def add_up(tensor: Any) -> Any:

@@ -7,6 +7,7 @@ import sys
 
 from unimo_sum import ranks
 from unimo_sum.cli import main
+from unimo_sum.runtime import import_paddle
 
 
 def save_gradients(model, prefix, settings):
@@ -19,17 +20,26 @@ def save_gradients(model, prefix, settings):
     np.savez(f"{prefix}{ranks.rank()}", **gradients(model, [own[:2], own[2:3], own[3:]], **settings))
 
 
-def lose_a_rank(*argv):
+def train_with_mishap(rank, mishap, argv):
+    """It befalls one rank at the start of the second step."""
+    import_paddle()
     from unimo_sum.training import loop
 
-    if ranks.rank() == 1:
-        loop.seed_step = lambda seed, step: step == 2 and os.kill(os.getpid(), signal.SIGKILL)
+    seed_step = loop.seed_step
+    loop.seed_step = lambda seed, done: ((ranks.rank(), done) == (rank, 1) and mishap(), seed_step(seed, done))
     sys.exit(main(["train", *argv]))
 
 
+JOBS = {
+    "gradients": save_gradients,
+    "stop": lambda *argv: train_with_mishap(0, lambda: (os.kill(os.getppid(), signal.SIGTERM), signal.pause()), argv),
+    "die": lambda *argv: train_with_mishap(1, lambda: os.kill(os.getpid(), signal.SIGKILL), argv),
+}
+
+
 for job, *arguments in json.loads(sys.argv[1]):
-    if own_job := {"gradients": save_gradients, "lose_a_rank": lose_a_rank}.get(job):
-        own_job(*arguments)
+    if job in JOBS:
+        JOBS[job](*arguments)
     else:
         assert main([job, *arguments]) == 0
         ranks.gather("rank 0 has written")

@@ -1,13 +1,11 @@
 import json
-import signal
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.tiny import ROOT, paddle, rows_of, short_rows, write_rows
+from tests.tiny import paddle, rows_of, short_rows, write_rows
 from tests.training.runs import FAST, launcher, saved, tensors_of, words
 from tests.training.steps import assert_close, gradients
 
@@ -15,15 +13,16 @@ SCRIPT = Path(__file__).with_name("rank_script.py")
 VARIANTS = {"plain": {}, "recomputed": {"recompute": True}, "frozen": {"freeze_layers": 1, "freeze_embeddings": True}}
 
 
-@contextmanager
-def launched(count, *argv):
+def launch(count, jobs):
+    """The launcher's status, and what each rank wrote."""
     if 0 < paddle.device.cuda.device_count() < count:
         pytest.skip("where there are GPUs, the launcher wants one for each rank")
-    with subprocess.Popen(**launcher(count, *argv), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(**launcher(count, SCRIPT, json.dumps(jobs))) as process:
         try:
-            yield process
+            status = process.wait(timeout=300)
         finally:
-            process.terminate()
+            process.terminate()  # a kill would leave its ranks behind
+    return status, [Path(f"log/workerlog.{rank}").read_text(encoding="utf-8") for rank in range(count)]
 
 
 def jobs_for(model, prefix):
@@ -59,35 +58,27 @@ def assert_as_one_rank(cli, model, count):
 
 
 def test_three_ranks_do_what_one_does(cli, copying_folder):
-    with launched(3, SCRIPT, json.dumps(jobs_for(copying_folder, "many") + gradient_jobs(copying_folder))) as process:
-        output = process.communicate(timeout=300)[0]
-    assert process.returncode == 0, output
+    status, logs = launch(3, jobs_for(copying_folder, "many") + gradient_jobs(copying_folder))
+    assert (status, logs[1:]) == (0, ["", ""]), "only rank 0 speaks"
     assert_as_one_rank(cli, copying_folder, 3)
 
 
 def test_two_ranks_stop_resume_and_end_when_one_dies(cli, copying_folder):
     rows = write_rows(Path("train.jsonl"), short_rows(21))
-    flags = "--do_train --max_steps 40 --batch_size 2 --gradient_accumulation_steps 2 --logging_steps 1"
+    flags = "--do_train --max_steps 7 --batch_size 2 --gradient_accumulation_steps 2 --logging_steps 1"
     flags = words(FAST, flags, "--train_file", rows, "--model_name_or_path", copying_folder)
-    with launched(2, ROOT / "train.py", *flags, "--save_dir", "broken") as process:
-        lines = []
-        while "step 1 " not in "".join(lines[-1:]):
-            lines.append(process.stdout.readline())
-            assert lines[-1], "".join(lines)
-        process.send_signal(signal.SIGTERM)
-        process.communicate(timeout=300)
-    (step,) = saved("broken")
-    assert int(step) < 40
-    assert f"Stopped at step {step}." in Path("log/workerlog.0").read_text(encoding="utf-8")
-    assert Path("log/workerlog.1").read_text() == "", "only rank 0 speaks"
+    _, logs = launch(2, [["stop", *flags, "--save_dir", "broken"]])
+    assert saved("broken") == ["2"]
+    assert logs[0].startswith("-----------  Configuration Arguments")
+    assert logs[0].endswith("Stopped at step 2. Add --resume to the same command to go on.\n")
 
     jobs = [["train", *flags, "--save_dir", name, "--resume"] for name in ("broken", "whole")]
     jobs += [*jobs_for(copying_folder, "many"), *gradient_jobs(copying_folder)]
-    with launched(2, SCRIPT, json.dumps([*jobs, ["lose_a_rank", *flags, "--save_dir", "lost"]])) as process:
-        output = process.communicate(timeout=300)[0]
-    assert process.returncode != 0
-    assert Path("lost/metrics.jsonl").exists(), output
+    status, logs = launch(2, [*jobs, ["die", *flags, "--save_dir", "lost"]])
+    assert status != 0
+    assert Path("lost/metrics.jsonl").exists(), logs[0][-2000:]
     assert saved("lost") == []
-    assert tensors_of("broken/model_40") == tensors_of("whole/model_40")
+    assert "Traceback" not in logs[0]
+    assert tensors_of("broken/model_7") == tensors_of("whole/model_7")
     assert_as_one_rank(cli, copying_folder, 2)
     assert "the number of ranks (was 2)" in cli("train", *flags, "--save_dir", "whole", "--resume").err

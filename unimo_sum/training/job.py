@@ -58,6 +58,10 @@ def train(given: Mapping[str, Any]) -> None:
             fit(settings, folder, tokenizer, pairs, dev, state)
         except MemoryError as error:
             raise UserError(OUT_OF_MEMORY) from error
+        except RuntimeError as error:
+            if "gloo/transport" in str(error):
+                raise ConnectionError("Lost another rank. See its log/workerlog.N, then add --resume.") from error
+            raise
 
 
 def fit(
@@ -94,5 +98,4 @@ def fit(
     else:
         steps = optimization.max_steps if optimization.max_steps > 0 else feed.count_steps(optimization.epochs)
         state = State(settings.identity(pairs, dev), steps)
-    with Checkpoints(settings, network, tokenizer, stepper.optimizer, dev, state) as checkpoints:
-        run_loop(settings, state, feed, stepper, checkpoints)
+    run_loop(settings, state, feed, stepper, Checkpoints(settings, network, tokenizer, stepper.optimizer, dev, state))

@@ -23,7 +23,11 @@ TIMED_SHARE, TIMED_SECONDS = 0.1, 120  # the speed is measured over the lesser o
 def run_loop(settings: TrainingSettings, state: State, feed: Feed, stepper: Stepper, checkpoints: Checkpoints) -> None:
     run, minutes = settings.run, settings.optimizer.max_minutes
     durations: list[float] = []
-    with deferred_signals() as stop, show_progress("Training", state.total_steps, state.step, lines=False) as progress:
+    with (
+        deferred_signals() as stop,  # outermost, or a repeated signal would cut the closing of the logs short
+        checkpoints,
+        show_progress("Training", state.total_steps, state.step, lines=False) as progress,
+    ):
         checkpoints.evaluate_if_due(stop)
         started = time.monotonic()
         for data in feed.steps(state.epoch, state.step_in_epoch):

@@ -28,7 +28,9 @@ class Stepper:
     def __init__(self, network: Network, settings: OptimizerSettings) -> None:
         network.recompute = settings.recompute
         self.settings, self.optimizer = settings, Optimizer(network, settings)
-        self.model = paddle.DataParallel(network) if ranks.world_size() > 1 else network
+        # DataParallel sends gradients while the backward pass runs, but cannot find those of a recomputed layer.
+        self.wrapped = ranks.world_size() > 1 and not settings.recompute
+        self.model = paddle.DataParallel(network) if self.wrapped else network
         self.use_amp = settings.use_amp and paddle.get_device() != "cpu"
 
     def backward(self, batches: Sequence[Batch], weights: Sequence[int]) -> paddle.Tensor:
@@ -37,13 +39,15 @@ class Stepper:
         labels = ranks.add_up(paddle.full([], own_labels, "float32"))
         total = paddle.zeros([])
         for index, (batch, weight) in enumerate(zip(batches, weights, strict=True), 1):
-            with self.model.no_sync() if index < len(batches) and ranks.world_size() > 1 else nullcontext():
+            with self.model.no_sync() if self.wrapped and index < len(batches) else nullcontext():
                 with paddle.amp.auto_cast(self.use_amp, dtype=AMP_TYPES[self.settings.amp_dtype]):
                     logits, shares = self.model(batch)
                 loss = summed_loss(logits, shares, batch, self.settings.label_smoothing) * weight / labels
                 # DataParallel averages over the ranks, and the loss is a sum over them.
-                (loss * (self.optimizer.loss_scale * ranks.world_size())).backward()
+                (loss * (self.optimizer.loss_scale * (ranks.world_size() if self.wrapped else 1))).backward()
             total += loss.detach()
+        for parameter in () if self.wrapped else self.optimizer.parameters:
+            ranks.add_up(parameter.grad)
         return total
 
     def step(self, batches: Sequence[Batch], weights: Sequence[int], rate: float, stop: bool = False) -> Outcome:
