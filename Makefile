@@ -4,6 +4,7 @@ PADDLE ?= cpu
 VENV ?= .venv
 GPU_INDEX ?= https://www.paddlepaddle.org.cn/packages/stable/cu126/
 DEMO ?= checkpoints/demo
+MODEL ?= google-bert/bert-base-chinese
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready-$(PADDLE)
 
@@ -22,7 +23,7 @@ $(READY): setup.py constraints.txt
 	touch $@
 
 demo: env
-	$(BIN)/python train.py --config zh-cpu --train_file data/train.jsonl --eval_file data/dev.jsonl \
+	$(BIN)/python train.py --config zh-cpu --model_name_or_path "$(MODEL)" --train_file data/train.jsonl --eval_file data/dev.jsonl \
 		--max_minutes 4 --logging_steps 5 --save_every_epoch false --save_dir $(DEMO) --output_path $(DEMO)/dev.txt --overwrite
 	$(BIN)/python predict.py --model_name_or_path $(DEMO)/model_best --predict_file data/unseen.jsonl \
 		--output_path $(DEMO)/unseen.jsonl

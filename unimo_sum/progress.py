@@ -19,7 +19,7 @@ def shared_bars() -> Any:
     from rich import progress
     from rich.console import Console
 
-    columns = [
+    columns: list[str | progress.ProgressColumn] = [
         "{task.description}",
         progress.BarColumn(),
         progress.MofNCompleteColumn(),

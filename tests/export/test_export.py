@@ -77,7 +77,8 @@ def test_an_export_runs_without_paddle_and_a_checkpoint_asks_for_it(int8, copyin
     exported, checkpoint = (
         subprocess.run(
             [sys.executable, "-c", script, "predict", "--model_name_or_path", model, "--text", TEXTS[0]],
-            capture_output=True, encoding="utf-8", env=os.environ | {"PYTHONPATH": str(ROOT), "LC_ALL": "C.UTF-8"}, check=False,
+            capture_output=True, encoding="utf-8", check=False,
+            env=os.environ | {"PYTHONPATH": str(ROOT), "LC_ALL": "C.UTF-8"},
         )
         for model in (int8, copying_folder)
     )  # fmt: skip

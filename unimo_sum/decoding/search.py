@@ -63,8 +63,8 @@ def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
     }
     if cache.backend.config.copy_head:
         cues = np.zeros((len(jobs), cache.beams, cache.slots, CUES), np.float32)
-        for row, job in zip(cues, jobs, strict=True):
-            row[:, : len(job.choices.copy_ids)] = copy_cues(job.choices.copy_ids, np.array(job.strategy.beams))
+        for own, job in zip(cues, jobs, strict=True):
+            own[:, : len(job.choices.copy_ids)] = copy_cues(job.choices.copy_ids, np.array(job.strategy.beams))
         lengths = np.array([len(job.choices.copy_ids) for job in jobs]).repeat(cache.beams)
         inputs |= {"copy_cues": cues.reshape(-1, cache.slots, CUES), "copy_mask": copy_mask(lengths, cache.slots)}
     return inputs

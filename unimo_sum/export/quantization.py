@@ -7,7 +7,7 @@ from onnx import helper, numpy_helper
 # Without VNNI, x86 sums two products in 16 bits. Weights of 7 bits keep that from saturating.
 WEIGHT_LIMIT, ACTIVATION_LIMIT, ZERO_POINT = 63, 127, 128
 SMALLEST = 16  # a layer with fewer outputs, such as a copy head's gate, costs nothing and stays exact
-CONSTANTS = {
+CONSTANTS: dict[str, np.ndarray] = {
     "int8.one": np.array(1, np.float32),
     "int8.step": np.array(1 / ACTIVATION_LIMIT, np.float32),
     "int8.tiny": np.array(1e-12, np.float32),
