@@ -81,7 +81,7 @@ def ctranslate2(folder, prompts, sizes, threads):
         "n_head": config["num_attention_heads"],
     }
     spec = GPT2Loader().get_model_spec(
-        GPT2LMHeadModel(GPT2Config(config["vocab_size"], activation_function="gelu", **shape))
+        GPT2LMHeadModel(GPT2Config(vocab_size=config["vocab_size"], activation_function="gelu", **shape))
     )
     spec.register_vocabulary(list(map(str, range(config["vocab_size"]))))
     spec.config.bos_token, spec.config.eos_token, spec.config.unk_token = "1", "2", "3"
@@ -115,7 +115,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("file", help="JSON lines with content")
-    parser.add_argument("--rows", type=int, default=64)
+    parser.add_argument("--rows", type=int, default=128)
     parser.add_argument("--stock_rows", type=int, default=16, help="the first of those rows; stock is slow")
     parser.add_argument("--ct2_python", help="a Python with ctranslate2, transformers and torch")
     args = parser.parse_args()
@@ -132,7 +132,7 @@ def main():
 
         def show(name, result, note=""):
             print(
-                f"{name:18}{result['rate']:6.2f} documents/s at batch {result['batch']:2}, "
+                f"{name:18}{result['rate']:6.2f} documents/s at batch {result['batch']}, "
                 f"{result['rate'] / base['rate']:5.2f}× stock; one alone {result['latency']:.2f} s; "
                 f"{result['mib']} MiB; {note}",
                 flush=True,
@@ -142,7 +142,7 @@ def main():
         wanted = [render(ids[:TOKENS], source, tokenizer) for ids, source in zip(base["ids"], sources, strict=False)]
         show("stock", base)
         for name, path in {"Paddle": folder, "ONNX fp32": fp32, "ONNX int8": int8}.items():
-            result = measure(__file__, ours, folder=path, rows=texts, sizes=[16, 64])
+            result = measure(__file__, ours, folder=path, rows=texts, sizes=[32, 64])
             same = sum(map(str.__eq__, result["ids"], wanted))
             show(
                 name,
@@ -157,7 +157,7 @@ def main():
                 args.ct2_python,
                 folder=folder,
                 prompts=prompts,
-                sizes=[4, 16],
+                sizes=[16, 64],
                 threads=machine["threads"],
             )
             show(

@@ -26,7 +26,7 @@ def row_batches(file, steps):
 
 
 def ours(folder, file, steps):
-    start()
+    threads = start()
     from unimo_sum.batching.collation import batchify_fn, collate
     from unimo_sum.batching.examples import training_features
     from unimo_sum.model.folder import ModelFolder
@@ -36,7 +36,7 @@ def ours(folder, file, steps):
     from unimo_sum.training.step import Stepper
 
     tokenizer = Tokenizer.from_pretrained(folder)
-    stepper = Stepper(load_network(ModelFolder.open(folder)), OptimizerSettings())
+    stepper = Stepper(load_network(ModelFolder.open(folder)), OptimizerSettings(), threads)
     features = [
         [training_features(row, tokenizer, LengthSettings(), False) for row in rows]
         for rows in row_batches(file, steps)

@@ -125,7 +125,9 @@ class DecodingSettings:
 class BatchSizeSettings:
     """Batch size"""
 
-    batch_size: int = option(16, "Rows of a training batch on each rank, and sources decoded at once.", ge=1)
+    batch_size: int = option(
+        16, "Rows of a training batch on each rank, and sources decoded at once in each lane.", ge=1
+    )
 
 
 @dataclass(frozen=True, config=CHECKED)

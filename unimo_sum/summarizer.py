@@ -4,13 +4,17 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from threading import Event
 from typing import Any
 
+from unimo_sum.batching.indices import balanced
 from unimo_sum.decoding.backend import Backend
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.selection import Summary, select
 from unimo_sum.errors import UserError
+from unimo_sum.lanes import Lanes
 from unimo_sum.model.folder import ModelFolder, check_positions
 from unimo_sum.runtime import start_paddle, thread_count
 from unimo_sum.settings import BatchSizeSettings, DecodingSettings, LengthSettings, RuntimeSettings, names, pick
@@ -59,7 +63,7 @@ def open_backend(folder: ModelFolder, tokenizer: Tokenizer, runtime: RuntimeSett
 
         if runtime.device not in (None, "cpu"):
             raise UserError(f"An export runs on the CPU. For --device {runtime.device}, give its checkpoint.")
-        return OnnxBackend(folder, thread_count(runtime))
+        return OnnxBackend(folder, Lanes(thread_count(runtime)).threads_each)
     start_paddle(runtime)
     from unimo_sum.decoding.paddle_backend import PaddleBackend
     from unimo_sum.model.loading import load_network
@@ -70,9 +74,9 @@ def open_backend(folder: ModelFolder, tokenizer: Tokenizer, runtime: RuntimeSett
 class Summarizer:
     """Settings are named as the flags are. Those of a call win over those of `from_pretrained`, then the model's."""
 
-    def __init__(self, backend: Backend, tokenizer: Tokenizer, settings: Mapping[str, Any]) -> None:
+    def __init__(self, backend: Backend, tokenizer: Tokenizer, settings: Mapping[str, Any], threads: int = 1) -> None:
         self._backend, self._tokenizer, self._settings = backend, tokenizer, dict(settings)
-        self._largest_batch = float("inf")
+        self._largest_batch, self._lanes = float("inf"), Lanes(threads if backend.on_cpu else 1)
 
     @classmethod
     def from_pretrained(
@@ -93,7 +97,7 @@ class Summarizer:
         if not folder.summarizes:
             logger.warning("This base model has not been trained to summarize. Fine-tune it first, with train.py.")
         tokenizer = Tokenizer.from_pretrained(folder.path)
-        return cls(open_backend(folder, tokenizer, runtime), tokenizer, settings)
+        return cls(open_backend(folder, tokenizer, runtime), tokenizer, settings, thread_count(runtime))
 
     def summarize(self, texts: str | Iterable[str], **settings: Any) -> list[Summary]:
         """One summary for each text, in order. An empty text gets an empty summary."""
@@ -116,18 +120,28 @@ class Summarizer:
         summaries = {row: Summary() for row, source in enumerate(sources) if len(source.ids) == 2}
         for _ in summaries:
             on_summary()
+        abandoned = Event()
+
+        def decode(rows: list[int], batch_size: int) -> None:
+            for index, found in search(self._backend, [sources[row] for row in rows], plan.decoding, batch_size):
+                row = rows[index]
+                summaries[row] = select(found, sources[row], texts[row], plan.decoding, self._backend.config.copy_head)
+                if abandoned.is_set():
+                    return
+                on_summary()
+
         while rows := [row for row in range(len(texts)) if row not in summaries]:
-            batch_size = int(min(plan.batch_size, len(rows), self._largest_batch))
+            lanes = self._lanes.count if self._largest_batch > 1 else 1
+            shares = balanced([len(sources[row].ids) for row in rows], lanes)
+            batch_size = int(min(plan.batch_size, max(map(len, shares)), self._largest_batch))
             try:
-                for index, found in search(self._backend, [sources[row] for row in rows], plan.decoding, batch_size):
-                    row = rows[index]
-                    summaries[row] = select(
-                        found, sources[row], texts[row], plan.decoding, self._backend.config.copy_head
-                    )
-                    on_summary()
+                self._lanes.run([partial(decode, [rows[index] for index in share], batch_size) for share in shares])
             except MemoryError as error:
-                if batch_size == 1:
+                if batch_size == len(shares) == 1:
                     raise UserError("Out of memory on one source. Lower --num_beams or --max_seq_len.") from error
-                self._largest_batch = batch_size // 2
+                self._largest_batch = max(1, batch_size // 2)
                 logger.warning("Out of memory. Going on with batches of %d.", self._largest_batch)
+            except BaseException:  # Ctrl-C reaches this thread only
+                abandoned.set()
+                raise
         return [summaries[row] for row in range(len(texts))]

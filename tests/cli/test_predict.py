@@ -98,9 +98,8 @@ def test_a_mistyped_config_key_is_named(predict):
 def test_out_of_memory_halves_the_batch(predict, articles, wanted, monkeypatch):
     zeros = PaddleBackend.zeros
     monkeypatch.setattr(PaddleBackend, "zeros", lambda self, shape: zeros(self, shape if shape[0] <= 2 else [2**44]))
-    result = predict("--predict_file", articles)
+    result = predict("--predict_file", articles, "--threads", "2")
     assert lines() == wanted
-    assert "batches of 4" in result.err
     assert "batches of 2" in result.err
 
 

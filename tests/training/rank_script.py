@@ -26,7 +26,7 @@ def train_with_mishap(rank, mishap, argv):
     from unimo_sum.training import loop
 
     seed_step = loop.seed_step
-    loop.seed_step = lambda seed, done: ((ranks.rank(), done) == (rank, 1) and mishap(), seed_step(seed, done))
+    loop.seed_step = lambda seed, done: ((ranks.rank(), done) == (rank, 1) and mishap(), seed_step(seed, done))[1]
     sys.exit(main(["train", *argv]))
 
 

@@ -28,10 +28,10 @@ def batch_of(folder, rows, copy_head=False, **settings):
     return collate(examples, tokenizer.pad_token_id, pick(BatchSettings, settings), 96).to(paddle.get_device())
 
 
-def gradients(folder, parts=(ROWS,), **settings):
+def gradients(folder, parts=(ROWS,), threads=1, **settings):
     """An empty part is a filler, as a rank gets when the rows run out."""
     network = network_of(folder, **settings)
-    stepper = Stepper(network, pick(OptimizerSettings, settings))
+    stepper = Stepper(network, pick(OptimizerSettings, settings), threads)
     batches = [batch_of(folder, rows or ROWS[:1], network.config.copy_head, **settings) for rows in parts]
     paddle.seed(5)
     loss = stepper.backward(batches, [bool(rows) for rows in parts])

@@ -10,7 +10,12 @@ from tests.training.runs import FAST, launcher, saved, tensors_of, words
 from tests.training.steps import assert_close, gradients
 
 SCRIPT = Path(__file__).with_name("rank_script.py")
-VARIANTS = {"plain": {}, "recomputed": {"recompute": True}, "frozen": {"freeze_layers": 1, "freeze_embeddings": True}}
+VARIANTS = {
+    "plain": {},
+    "recomputed": {"recompute": True},
+    "lanes": {"threads": 2},
+    "frozen": {"freeze_layers": 1, "freeze_embeddings": True},
+}
 
 
 def launch(count, jobs):

@@ -22,7 +22,7 @@ EVALUATE = "--do_eval --eval_file dev.jsonl"
 def before_step(monkeypatch):
     """Do something once, as the step of that number starts."""
     seed_step, actions = loop.seed_step, {}
-    monkeypatch.setattr(loop, "seed_step", lambda seed, done: (actions.pop(done + 1, int)(), seed_step(seed, done)))
+    monkeypatch.setattr(loop, "seed_step", lambda seed, done: (actions.pop(done + 1, int)(), seed_step(seed, done))[1])
     return actions.__setitem__
 
 

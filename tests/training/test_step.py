@@ -95,6 +95,9 @@ def test_copy_loss_is_the_mixture_written_out(copying_folder):
         {"pad_to_max_length": True, "packing": True, "padding_side": "right"},
         {"pad_to_max_length": True},
         {"recompute": True},
+        {"threads": 2},
+        {"threads": 3, "packing": True, "recompute": True},
+        {"threads": 4, "parts": [ROWS[:1], ROWS[1:4], [], ROWS[4:]]},
     ],
     ids=lambda layout: "+".join(layout),
 )
@@ -107,6 +110,21 @@ def test_recomputing_drops_out_the_same(stock_folder, frozen):
     expected = gradients(stock_folder, [ROWS[:3], ROWS[3:]], dropout=0.3, **frozen)
     assert_close(gradients(stock_folder, [ROWS[:3], ROWS[3:]], dropout=0.3, recompute=True, **frozen), expected)
     assert abs(expected["loss"] - gradients(stock_folder)["loss"]) > 1e-3
+
+
+def test_lanes_follow_the_weights_and_give_the_same_bits_every_time(copying_folder):
+    def trained(threads, dropout):
+        network = network_of(copying_folder, dropout=dropout, freeze_embeddings=True)
+        stepper, batch = (
+            Stepper(network, OptimizerSettings(epsilon=1e-3), threads),
+            batch_of(copying_folder, ROWS, True),
+        )
+        for seed in range(10):
+            stepper.step([batch], [1], 1e-3, seed=seed)
+        return weights(network.named_parameters())
+
+    assert_close(trained(4, 0), trained(1, 0))
+    assert_close(trained(4, 0.3), trained(4, 0.3), 0)
 
 
 def test_the_attention_of_a_gpu_gives_the_same(stock_folder, monkeypatch):

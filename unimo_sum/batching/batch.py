@@ -1,10 +1,12 @@
 """The typed batch. Its arrays are NumPy's after collation, and Paddle's after `to`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
+
+from unimo_sum.batching.indices import ranges, starts_of
 
 IGNORE_INDEX = -100
 
@@ -53,6 +55,22 @@ class Batch:
 
     def clone(self) -> "Batch":
         return self._map(lambda array: array.copy() if isinstance(array, np.ndarray) else array.clone())
+
+    def only(self, examples: np.ndarray) -> "Batch":
+        """The batch with all other examples taken for padding."""
+        lengths = np.diff(self.cu_seqlens)
+        counts = lengths - self.source_lengths - 1
+        tokens, labels = (ranges(starts_of(sizes)[examples], sizes[examples]) for sizes in (lengths, counts))
+        by_label = [
+            name for name in ("masked_positions", "copy_cues", "copy_answers") if getattr(self, name) is not None
+        ]
+        return replace(
+            self,
+            token_indices=self.token_indices[tokens],
+            cu_seqlens=np.cumsum([0, *lengths[examples]], dtype=np.int32),
+            source_lengths=self.source_lengths[examples],
+            **{name: getattr(self, name)[labels] for name in by_label},
+        )
 
     def _map(self, change: Callable[[Any], Any]) -> "Batch":
         members = zip(fields(self), self.to_list(), strict=False)

@@ -15,6 +15,16 @@ def ranges(starts: Lengths, lengths: Lengths) -> np.ndarray:
     return np.concatenate([np.arange(start, start + length) for start, length in zip(starts, lengths, strict=True)])
 
 
+def balanced(lengths: Lengths, most: int) -> list[np.ndarray]:
+    """The indices of `lengths`, dealt longest first into at most so many shares of about the same sum."""
+    sizes = np.asarray(lengths)
+    totals, owners = np.zeros(min(most, len(sizes))), np.zeros(len(sizes), int)
+    for index in np.argsort(-sizes, kind="stable"):
+        owners[index] = totals.argmin()
+        totals[owners[index]] += sizes[index]
+    return [np.flatnonzero(owners == owner) for owner in range(len(totals))]
+
+
 def padded_rows(lengths: Lengths, multiple: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """The token for each place of [examples, longest], padding repeating the last, and each token's flat place."""
     sizes = np.asarray(lengths, np.int64)[:, None]

@@ -12,6 +12,7 @@ Array = Any  # the back end's own, which stays on its device
 
 class Backend(Protocol):
     config: ModelConfig
+    on_cpu: bool
     tokens_per_call: int  # about how many source tokens to encode together
 
     def encode(self, sources: Sequence[Sequence[int]]) -> list[Array]:

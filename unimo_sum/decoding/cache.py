@@ -30,12 +30,13 @@ class Cache:
         if slots <= self.slots:
             return
         slots += -slots % SLOT_MULTIPLE
+        shape = [len(self.visible), self.heads, slots, self.backend.config.head_size]
+        # Paddle assigns to a slice twenty times slower than it scatters.
+        places = (np.arange(len(self.visible) * self.heads)[:, None] * slots + np.arange(self.slots)).ravel()
         for index, old in enumerate(self.arrays):
-            self.arrays[index] = self.backend.zeros(
-                [len(self.visible), self.heads, slots, self.backend.config.head_size]
-            )
+            self.arrays[index] = self.backend.zeros(shape)
             if old is not None:
-                self.arrays[index][:, :, : self.slots] = old
+                self.backend.put([self.arrays[index]], places, [old])
         self.visible = np.pad(self.visible, [(0, 0), (0, 0), (0, slots - self.slots)])
 
     def write(self, rows: np.ndarray, slots: np.ndarray, entries: Sequence[Array]) -> None:
@@ -60,8 +61,8 @@ class Cache:
     def move(self, row: int, to: int) -> None:
         """Close the gap that a finished source leaves when no other is waiting."""
         self.visible[to] = self.visible[row]
-        for array in self.arrays:
-            array[to] = array[row]
+        size = self.heads * self.slots
+        self.backend.put(self.arrays, to * size + np.arange(size), [array[row] for array in self.arrays])
 
     def inputs(self, rows: int) -> dict[str, np.ndarray]:
         itself = np.broadcast_to(np.eye(self.beams, dtype=bool), (rows, self.beams, self.beams))

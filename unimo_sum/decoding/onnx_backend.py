@@ -33,6 +33,7 @@ def run(session: onnxruntime.InferenceSession, inputs: dict[str, np.ndarray]) ->
 
 
 class OnnxBackend:
+    on_cpu = True
     tokens_per_call = 1  # the graph takes one source
 
     def __init__(self, folder: ModelFolder, threads: int) -> None:

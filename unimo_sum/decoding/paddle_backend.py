@@ -15,7 +15,8 @@ from unimo_sum.model.network import Network
 class PaddleBackend:
     def __init__(self, network: Network, banned: Sequence[int]) -> None:
         self.network, self.config, self.one_step = network, network.config, Step(network, banned)
-        self.tokens_per_call = 1024 if paddle.get_device() == "cpu" else 8192
+        self.on_cpu = paddle.get_device() == "cpu"
+        self.tokens_per_call = 512 if self.on_cpu else 8192
 
     @paddle.no_grad()
     def encode(self, sources: Sequence[Sequence[int]]) -> list[Tensor]:

@@ -76,6 +76,7 @@ def search(
     """The index and the hypotheses, best score first, of each source as it finishes."""
     width, rows = settings.width, min(batch_size, len(sources))
     cache = Cache(backend, rows, width, spare=min(settings.max_dec_len, 32) + 2 * width)
+    cache.grow(sorted(len(source.ids) for source in sources)[rows - 1] + cache.spare)  # once, for the first to enter
     counts = {"counts": choices_needed(settings, backend.config.vocab_size)}
     waiting = encoded(backend, sources)
 

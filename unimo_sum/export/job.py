@@ -18,6 +18,7 @@ from unimo_sum.metrics.units import choose_unit, split_units
 from unimo_sum.model.config import write_config
 from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder, write_settings
 from unimo_sum.model.loading import load_network
+from unimo_sum.runtime import thread_count
 from unimo_sum.settings import RuntimeSettings
 from unimo_sum.summarizer import Summarizer, banned_ids
 from unimo_sum.text.tokenizer import Tokenizer
@@ -62,7 +63,7 @@ def compare(checkpoint: Summarizer, exported: Summarizer, texts: Sequence[str]) 
 def export(folder: ModelFolder, output: Path, int8: bool, texts: Sequence[str], runtime: RuntimeSettings) -> Comparison:
     tokenizer, network = Tokenizer.from_pretrained(folder.path), load_network(folder)
     banned = banned_ids(tokenizer, folder.config.vocab_size)
-    checkpoint = Summarizer(PaddleBackend(network, banned), tokenizer, folder.settings)
+    checkpoint = Summarizer(PaddleBackend(network, banned), tokenizer, folder.settings, thread_count(runtime))
     plan = checkpoint.plan()
     with atomic_path(output) as scratch:
         scratch.mkdir()

@@ -34,7 +34,7 @@ class CopyHead(nn.Layer):
     ) -> Tensor:
         """Shares for `counts` rows of `hidden` from each example, whose `tokens` start with `sources` of source."""
         query_rows, places = padded_rows(counts)
-        source_places = np.arange(sources.max())
+        source_places = np.arange(cues.shape[1])
         key_rows = starts_of(lengths)[:, None] + np.minimum(source_places, sources[:, None] - 1)
         affinity = paddle.matmul(
             ops.take(self.query(hidden), paddle.to_tensor(query_rows)),

@@ -97,31 +97,37 @@ class Network(nn.Layer):
         hidden = self.unimo.encoder_norm(summed + tables.token_type_embeddings(types))
         return ops.dropout(hidden, self.config.hidden_dropout_prob * self.training)
 
-    def run_layer(self, layer: EncoderLayer, hidden: Tensor, attention: Attention, wanted: Tensor | None) -> Tensor:
+    def run_layer(self, index: int, hidden: Tensor, attention: Attention, wanted: Tensor | None, seed: int) -> Tensor:
+        def run(x: Tensor) -> Tensor:
+            ops.seed_dropout(seed, index + 1)  # so that a recomputed layer drops out the same
+            return self.layers[index](x, attention, wanted)
+
         if self.recompute and not hidden.stop_gradient:
             from paddle.distributed.fleet.utils import recompute
 
-            return recompute(lambda x: layer(x, attention, wanted), hidden)
-        return layer(hidden, attention, wanted)
+            return recompute(run, hidden, preserve_rng_state=not hidden.place.is_cpu_place())
+        return run(hidden)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+    def forward(self, batch: Batch, seed: int = 0) -> tuple[Tensor, Tensor | None]:
         """For each label: logits [labels, vocabulary], and the copy head's shares [labels, longest source + 1]."""
         real = [
             paddle.gather(ids.flatten(), batch.token_indices)
             for ids in (batch.input_ids, batch.position_ids, batch.token_type_ids)
         ]
+        ops.seed_dropout(seed, 0)
         hidden = self.embed(*real)  # [real tokens, hidden]
         lengths, sources = np.diff(batch.cu_seqlens), batch.source_lengths
         labels = lengths - sources - 1
         dropout = self.config.attention_probs_dropout_prob * self.training
 
         attention = attention_for(Spans(lengths, sources, np.zeros_like(lengths), lengths), self.config, dropout)
-        for layer in self.layers[:-1]:
-            hidden = self.run_layer(layer, hidden, attention, None)
+        last = len(self.layers) - 1
+        for index in range(last):
+            hidden = self.run_layer(index, hidden, attention, None, seed)
         # Nothing reads the last layer's output for the source, the copy head included: it takes that layer's input.
         attention = attention_for(Spans(lengths, sources, sources, labels), self.config, dropout)
         wanted = paddle.to_tensor(ranges(batch.cu_seqlens[:-1] + sources, labels))
-        final = self.run_layer(self.layers[-1], hidden, attention, wanted)  # [labels, hidden]
+        final = self.run_layer(last, hidden, attention, wanted, seed)  # [labels, hidden]
 
         logits = ops.linear(self.lm_head(final), self.word_embeddings, self.lm_head.decoder_bias, transposed=True)
         if self.copy_head is None:

@@ -1,5 +1,6 @@
 """Linear, layer norm and dropout. On a CPU, Paddle's own gradients and masks cost as much as the products do."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from paddle.autograd import PyLayer
 from paddle.nn import functional as F
 
 EPSILON = 1e-5
+noise = threading.local()  # lanes would draw from Paddle's one generator in a different order each time
 
 
 def trains_on_cpu(*inputs: Tensor) -> bool:
@@ -20,6 +22,12 @@ def view(tensor: Tensor) -> np.ndarray:
     return np.from_dlpack(tensor.detach())
 
 
+def affine(x: Tensor, weight: Tensor, bias: Tensor, transposed: bool) -> Tensor:
+    y = paddle.matmul(x, weight, transpose_y=transposed)
+    np.add(view(y), view(bias), out=view(y))
+    return y
+
+
 class Affine(PyLayer):
     """Paddle sums a bias's gradient one element at a time."""
 
@@ -27,9 +35,7 @@ class Affine(PyLayer):
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, transposed: bool) -> Tensor:
         context.save_for_backward(x, weight)
         context.transposed, context.wanted = transposed, [not tensor.stop_gradient for tensor in (x, weight, bias)]
-        y = paddle.matmul(x, weight, transpose_y=transposed)
-        np.add(view(y), view(bias), out=view(y))
-        return y
+        return affine(x, weight, bias, transposed)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -69,8 +75,7 @@ class Normalize(PyLayer):
 class Masked(PyLayer):
     @staticmethod
     def forward(context: Any, x: Tensor, rate: float) -> Tensor:
-        # Seeded from Paddle's generator, which is what `paddle.seed` and recomputation control.
-        bits = np.random.SFC64(paddle.randint(0, 2**31 - 1, [1]).item()).random_raw(x.size // 4 + 1)
+        bits = noise.generator.random_raw(x.size // 4 + 1)
         context.kept = (bits.view(np.uint16)[: x.size] >= round(rate * 2**16)).reshape(x.shape)
         context.scale = 1 / (1 - rate)
         return Masked.backward(context, x)
@@ -85,7 +90,14 @@ class Masked(PyLayer):
 def linear(x: Tensor, weight: Tensor, bias: Tensor, transposed: bool = False) -> Tensor:
     if trains_on_cpu(x, weight):
         return Affine.apply(x, weight, bias, transposed)
+    if paddle.in_dynamic_mode() and x.place.is_cpu_place():
+        return affine(x, weight, bias, transposed)
     return paddle.matmul(x, weight, transpose_y=True) + bias if transposed else F.linear(x, weight, bias)
+
+
+def seed_dropout(*seeds: int) -> None:
+    """For this thread, on a CPU."""
+    noise.generator = np.random.SFC64(seeds)
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:

@@ -16,6 +16,7 @@ from unimo_sum.model.network import Network
 from unimo_sum.model.weights import write_arrays
 from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.streaming import summarize_windows
+from unimo_sum.runtime import thread_count
 from unimo_sum.summarizer import Summarizer, banned_ids
 from unimo_sum.text.files.spool import Pairs
 from unimo_sum.text.tokenizer import Tokenizer
@@ -85,7 +86,8 @@ class Checkpoints:
         self.network.eval()
         backend = PaddleBackend(self.network, banned_ids(self.tokenizer, self.network.config.vocab_size))
         batch_size = max(FEWEST_SOURCES, self.settings.size.batch_size)
-        summarizer = Summarizer(backend, self.tokenizer, self.settings.flat() | {"batch_size": batch_size})
+        values = self.settings.flat() | {"batch_size": batch_size}
+        summarizer = Summarizer(backend, self.tokenizer, values, thread_count(self.settings.runtime))
         results = chain.from_iterable(
             summarize_windows(summarizer, map(dev.record, range(len(dev))), len(dev), stop.obey)
         )

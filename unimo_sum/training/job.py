@@ -12,7 +12,7 @@ from unimo_sum import ranks
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.weights import read_arrays
-from unimo_sum.runtime import start_paddle
+from unimo_sum.runtime import start_paddle, thread_count
 from unimo_sum.text.files.spool import Pairs
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.data import Survey, load_data, sample_of
@@ -89,7 +89,8 @@ def fit(
     set_seed(seed)
     network = adapt_network(folder, settings.network, tokenizer.vocab_size, settings.lengths.max_seq_len, seed)
     freeze(network, settings.network)
-    stepper, feed = Stepper(network, optimization), Feed(pairs, tokenizer, settings, network.config.copy_head)
+    stepper = Stepper(network, optimization, thread_count(settings.runtime))
+    feed = Feed(pairs, tokenizer, settings, network.config.copy_head)
     if optimization.use_amp and not stepper.use_amp:
         logger.warning("--use_amp does nothing on a CPU.")
     if state:

@@ -33,9 +33,9 @@ def run_loop(settings: TrainingSettings, state: State, feed: Feed, stepper: Step
         for data in feed.steps(state.epoch, state.step_in_epoch):
             if state.step >= state.total_steps or out_of_patience(state, run.early_stopping_patience):
                 break
-            seed_step(settings.decoding.seed, state.step)
+            seed = seed_step(settings.decoding.seed, state.step)
             rate = learning_rate(settings.optimizer, state.step, state.total_steps)
-            outcome = stepper.step(data.batches, [bool(rows) for rows in data.rows], rate, bool(stop))
+            outcome = stepper.step(data.batches, [bool(rows) for rows in data.rows], rate, bool(stop), seed)
             if outcome.diverged:
                 raise divergence(state, feed, data)
             state.step, state.epoch, state.step_in_epoch = state.step + 1, data.epoch, data.number

@@ -21,6 +21,8 @@ def set_seed(seed: int) -> None:
     paddle.seed(seed + rank())
 
 
-def seed_step(seed: int, step: int) -> None:
+def seed_step(seed: int, step: int) -> int:
     """Dropout then depends on the step alone, so a resumed run needs no generator's state."""
-    paddle.seed(int(np.random.SeedSequence([seed, step, rank()]).generate_state(1)[0]))
+    own = int(np.random.SeedSequence([seed, step, rank()]).generate_state(1)[0])
+    paddle.seed(own)
+    return own

@@ -4,15 +4,18 @@ import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import paddle
 
 from unimo_sum import ranks
 from unimo_sum.batching.batch import Batch
+from unimo_sum.lanes import MOST_LANES, Lanes
 from unimo_sum.model.network import Network
 from unimo_sum.settings import OptimizerSettings
 from unimo_sum.training.loss import summed_loss
 from unimo_sum.training.optimizer import Optimizer
+from unimo_sum.training.replicas import Replicas
 
 AMP_TYPES = {"fp16": "float16", "bf16": "bfloat16"}
 
@@ -25,34 +28,48 @@ class Outcome:
 
 
 class Stepper:
-    def __init__(self, network: Network, settings: OptimizerSettings) -> None:
-        network.recompute = settings.recompute
+    def __init__(self, network: Network, settings: OptimizerSettings, threads: int = 1) -> None:
+        network.recompute, on_cpu = settings.recompute, paddle.get_device() == "cpu"
         self.settings, self.optimizer = settings, Optimizer(network, settings)
-        # DataParallel sends gradients while the backward pass runs, but cannot find those of a recomputed layer.
-        self.wrapped = ranks.world_size() > 1 and not settings.recompute
+        lanes = Lanes(threads)
+        self.replicas = Replicas(network, lanes) if on_cpu and lanes.count > 1 else None
+        # DataParallel sends gradients while the backward pass runs, but misses those of recomputed layers and replicas.
+        self.wrapped = ranks.world_size() > 1 and not (settings.recompute or self.replicas)
         self.model = paddle.DataParallel(network) if self.wrapped else network
-        self.use_amp = settings.use_amp and paddle.get_device() != "cpu"
+        self.use_amp = settings.use_amp and not on_cpu
 
-    def backward(self, batches: Sequence[Batch], weights: Sequence[int]) -> paddle.Tensor:
+    def backward(self, batches: Sequence[Batch], weights: Sequence[int], seed: int = 0) -> paddle.Tensor:
         """Add up the gradients, and give this rank's part of the loss. A batch of weight 0 only keeps step."""
         own_labels = sum(weight * len(batch.masked_positions) for batch, weight in zip(batches, weights, strict=True))
         labels = ranks.add_up(paddle.full([], own_labels, "float32"))
-        total = paddle.zeros([])
+        losses = []
         for index, (batch, weight) in enumerate(zip(batches, weights, strict=True), 1):
+            run, own_seed = partial(self.run, weight / labels), seed + index * MOST_LANES
             with self.model.no_sync() if self.wrapped and index < len(batches) else nullcontext():
-                with paddle.amp.auto_cast(self.use_amp, dtype=AMP_TYPES[self.settings.amp_dtype]):
-                    logits, shares = self.model(batch)
-                loss = summed_loss(logits, shares, batch, self.settings.label_smoothing) * weight / labels
-                # DataParallel averages over the ranks, and the loss is a sum over them.
-                (loss * (self.optimizer.loss_scale * (ranks.world_size() if self.wrapped else 1))).backward()
-            total += loss.detach()
+                losses += (
+                    self.replicas.backward(run, batch, own_seed)
+                    if self.replicas
+                    else [run(self.model, batch, own_seed)]
+                )
+        if self.replicas:
+            self.replicas.collect()
         for parameter in () if self.wrapped else self.optimizer.parameters:
             ranks.add_up(parameter.grad)
-        return total
+        return paddle.add_n(losses)
 
-    def step(self, batches: Sequence[Batch], weights: Sequence[int], rate: float, stop: bool = False) -> Outcome:
+    def run(self, factor: paddle.Tensor, model: Network, batch: Batch, seed: int) -> paddle.Tensor:
+        with paddle.amp.auto_cast(dtype=AMP_TYPES[self.settings.amp_dtype]) if self.use_amp else nullcontext():
+            logits, shares = model(batch, seed)
+        loss = summed_loss(logits, shares, batch, self.settings.label_smoothing) * factor
+        # DataParallel averages over the ranks, and the loss is a sum over them.
+        (loss * (self.optimizer.loss_scale * (ranks.world_size() if self.wrapped else 1))).backward()
+        return loss.detach()
+
+    def step(
+        self, batches: Sequence[Batch], weights: Sequence[int], rate: float, stop: bool = False, seed: int = 0
+    ) -> Outcome:
         self.model.train()
-        shared = ranks.add_up(paddle.stack([self.backward(batches, weights), paddle.full([], stop, "float32")]))
+        shared = ranks.add_up(paddle.stack([self.backward(batches, weights, seed), paddle.full([], stop, "float32")]))
         # The one time in a step that the host waits for the device.
         loss, stops, squared_norm = paddle.concat([shared, self.optimizer.squared_norm().reshape([1])]).tolist()
         diverged = not math.isfinite(loss) or not (math.isfinite(squared_norm) or self.optimizer.scales_loss)

@@ -1,0 +1,47 @@
+"""A network for each lane of a CPU. They share their weights, and each adds up gradients of its own."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from paddle import Tensor
+
+from unimo_sum.batching.batch import Batch
+from unimo_sum.batching.indices import balanced
+from unimo_sum.lanes import Lanes
+from unimo_sum.model.network import Network
+from unimo_sum.model.ops import view
+
+
+class Replicas:
+    def __init__(self, network: Network, lanes: Lanes) -> None:
+        self.lanes, self.networks = lanes, [network, *(replica_of(network) for _ in range(lanes.count - 1))]
+        parameters = zip(*(each.parameters() for each in self.networks), strict=True)
+        self.trained = [copies for copies in parameters if not copies[0].stop_gradient]
+
+    def backward(self, run: Callable[[Network, Batch, int], Tensor], batch: Batch, seed: int) -> list[Tensor]:
+        """Call `run(network, examples, seed)` in each lane, on about as many tokens."""
+        shares = balanced(np.diff(batch.cu_seqlens), self.lanes.count)
+        return self.lanes.run(
+            [partial(run, self.networks[lane], batch.only(share), seed + lane) for lane, share in enumerate(shares)]
+        )
+
+    def collect(self) -> None:
+        """Move all gradients to the first network."""
+
+        def add_up(lane: int) -> None:
+            for first, *others in self.trained[lane :: self.lanes.count]:
+                for other in (other for other in others if other.grad is not None):
+                    np.add(view(first.grad), view(other.grad), out=view(first.grad))
+                    other.clear_gradient(False)
+
+        self.lanes.run([partial(add_up, lane) for lane in range(self.lanes.count)])
+
+
+def replica_of(network: Network) -> Network:
+    replica = Network(network.config)
+    replica.recompute = network.recompute
+    for own, original in zip(replica.parameters(), network.parameters(), strict=True):
+        own.get_tensor()._share_data_with(original.get_tensor())
+        own.stop_gradient = original.stop_gradient
+    return replica
