@@ -1,7 +1,7 @@
 """Threads that each take a share of the rows and of the cores.
 
-On a CPU, Paddle spreads only its matrix products over the cores; all else runs on one. Lanes keep every core busy, since
-Paddle and ONNX Runtime release the interpreter lock while they compute.
+On a CPU, Paddle spreads only its matrix products over the cores; all else runs on one. Lanes keep every core busy,
+since Paddle and ONNX Runtime release the interpreter lock while they compute.
 """
 
 import sys

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -43,6 +43,15 @@ class Progress:
         elif self.lines and time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
             self.last_line = time.monotonic()
             logger.info("%s: %d%s", self.name, self.done, f" of {self.total}" if self.total else "")
+
+    def after(self, action: Callable[[], object], count: int = 1) -> Callable[[], None]:
+        """A callback that does `action`, and then advances."""
+
+        def callback() -> None:
+            action()
+            self.advance(count)
+
+        return callback
 
 
 def has_bar() -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 from unimo_sum.errors import UserError
 from unimo_sum.settings import RuntimeSettings
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
 
 def users_thread_count() -> int | None:
@@ -50,6 +50,7 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc" and not any(name.startswith(("MALLOC_", "GLIBC_TUN")) for name in os.environ):
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_ARENA_MAX, 1)  # or each lane would have a heap of its own, which is handed back regardless
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 

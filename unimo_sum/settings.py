@@ -202,6 +202,7 @@ class RunSettings:
     resume: bool = option(False, "Continue from the newest checkpoint in --save_dir, if there is one.")
     overwrite: bool = option(False, "Delete the checkpoints and logs of an earlier run in --save_dir.")
     early_stopping_patience: int | None = option(None, "Stop after this many evaluations with no new best.", ge=1)
+    tune_decoding: bool = option(False, "End by tuning model_best's decoding settings that are not given, on dev rows.")
     max_eval_samples: int | None = option(None, "Evaluate on this many rows, spread over the file.", ge=1)
 
 

@@ -136,3 +136,9 @@ def test_a_summary_does_not_depend_on_its_batch(model, settings, request):
     assert len(set(alone)) > 1
     assert [summary.text for summary in summarizer.summarize(TEXTS, batch_size=3)] == alone
     assert [summary.text for summary in summarizer.summarize(TEXTS[::-1], batch_size=16)] == alone[::-1]
+
+
+@pytest.mark.parametrize("threads", [2, 3, 8])
+def test_lanes_change_no_summary(copying_folder, threads):
+    one, many = (Summarizer.from_pretrained(copying_folder, threads=count) for count in (1, threads))
+    assert [each.text for each in many.summarize(TEXTS, batch_size=2)] == [each.text for each in one.summarize(TEXTS)]

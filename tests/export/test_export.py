@@ -95,13 +95,12 @@ def test_nothing_is_overwritten_unasked(cli, copying_folder, fp32):
     assert "not an export" in cli(*model, copying_folder, "--overwrite").err
     assert "--overwrite" in cli(*model, shutil.copytree(fp32, "again")).err
     assert cli(*model, "again", "--overwrite", "--quantize", "int8").status == 0
-    assert Path("again/step.onnx").stat().st_size < (fp32 / "step.onnx").stat().st_size
+    assert Path("again/step.onnx.data").stat().st_size < (fp32 / "step.onnx.data").stat().st_size
 
 
-def test_a_damaged_export_is_named(cli, fp32):
-    file = Path(shutil.copytree(fp32, "cut"), "step.onnx")
-    file.write_bytes(file.read_bytes()[:5000])
-    assert (
-        "step.onnx is missing, cut short or damaged"
-        in cli("predict", "--model_name_or_path", "cut", "--text", "新").err
-    )
+@pytest.mark.parametrize("name", ["step.onnx", "step.onnx.data"])
+@pytest.mark.parametrize("damage", [lambda file: os.truncate(file, 5000), os.remove])
+def test_a_damaged_export_is_named(cli, fp32, name, damage):
+    damage(Path(shutil.copytree(fp32, "cut"), name))
+    error = cli("predict", "--model_name_or_path", "cut", "--text", "新").err
+    assert "step.onnx or its .data is missing, cut short or damaged" in error

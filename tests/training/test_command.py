@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 from importlib import import_module
 from pathlib import Path
@@ -78,6 +79,29 @@ def test_predict_and_do_eval_alone_repeat_the_evaluation(train, cli, copying_fol
         result = cli(*words(command, "--model_name_or_path run/model_best --output_path again.txt"))
         assert (result.out, text_of("again.txt")) == (report, text_of("predict.txt"))
     assert cli(*words("predict --predict_file dev.jsonl --model_name_or_path", copying_folder)).out != report
+
+
+def test_a_run_ends_by_tuning_what_was_not_given(train, cli, copying_folder):
+    shutil.copytree(copying_folder, "start")
+    content = json.loads(text_of("start/unimo_sum.json"))
+    content["settings"] |= {"min_dec_len": 11}  # far too long for these titles
+    Path("start/unimo_sum.json").write_text(json.dumps(content))
+    result = train(
+        EVALUATE, "--model_name_or_path start --max_steps 1 --learning_rate 0 --tune_decoding --select score"
+    )
+    assert stored("run/model_best")["min_dec_len"] < stored("run/model_1")["min_dec_len"] == 11
+    assert "with --select" not in result.err and "consensus" not in result.err
+    again = cli(*words("predict --predict_file dev.jsonl --model_name_or_path run/model_best --output_path again.txt"))
+    assert result.out.endswith(again.out)
+    assert text_of("again.txt") == text_of("predict.txt")
+
+
+@pytest.mark.parametrize("recipe", ["zh-cpu", "en-cpu", "zh-gpu"])
+def test_a_recipe_needs_only_a_file(cli, flags, base_folder, recipe):
+    own = "--train_file train.jsonl --device cpu --freeze_layers 1 --epochs 2 --model_name_or_path"
+    assert cli(*words("train --config", recipe, own, base_folder)).status == 0
+    assert len(logged("checkpoints", "rouge_l")) == 2
+    assert stored("checkpoints/model_best")["max_dec_len"] == 1 + max(len(row["title"]) for row in short_rows(21))
 
 
 def test_flag_over_config_over_checkpoint_over_default(train):

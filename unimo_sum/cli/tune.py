@@ -34,10 +34,8 @@ SETTINGS = (
 
 
 def run(given: dict[str, Any]) -> None:
-    from unimo_sum.model.folder import SETTINGS_FILE, ModelFolder, write_settings
-    from unimo_sum.prediction.tuning import as_flags, tune
-    from unimo_sum.summarizer import Summarizer
-    from unimo_sum.text.tokenizer import Tokenizer
+    from unimo_sum.model.folder import ModelFolder
+    from unimo_sum.prediction.tuning import tune
     from unimo_sum.training.data import read_pairs, spread
 
     job, name = pick(TuneSettings, given), pick(settings.ModelSettings, given).model_name_or_path
@@ -52,12 +50,5 @@ def run(given: dict[str, Any]) -> None:
     folder = ModelFolder.open(name)
     if not folder.summarizes:
         raise UserError(f"{name} has not been trained to summarize. Fine-tune it first, with train.py.")
-    summarizer = Summarizer.open(folder, pick(settings.RuntimeSettings, given), given)
-    tokenizer = Tokenizer.from_pretrained(folder.path)
-    title_tokens = [len(tokenizer.encode(record.references[0]).ids) for record in records]
-    tuned = tune(summarizer, records, title_tokens, given, pick(settings.MetricSettings, given).metric_unit)
-    write_settings(folder.path, summarizer.plan().lengths, tuned.settings)
-    print(f"ROUGE-L on {len(records)} rows: {tuned.before:.2f} before, {tuned.after:.2f} after.")
-    print(
-        f"Stored in {folder.path / SETTINGS_FILE}: {as_flags(tuned.changes) or 'the same settings, as none did better'}"
-    )
+    first, best = tune(folder, records, given, fixed=given)
+    print(f"ROUGE-L on {len(records)} rows: {first.rouge_l:.2f} before, {best.rouge_l:.2f} after.")

@@ -20,6 +20,7 @@ logging_steps: 20
 save_every_epoch: true
 save_total_limit: 2
 max_eval_samples: 200
+tune_decoding: true
 
 num_beams: 4
 no_repeat_ngram_size: 3

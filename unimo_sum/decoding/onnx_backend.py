@@ -1,6 +1,7 @@
 """Decoding with an export, in ONNX Runtime. Nothing here imports Paddle."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,8 @@ def open_session(file: Path, threads: int) -> onnxruntime.InferenceSession:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:
         return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
-    except (Fail, InvalidProtobuf, NoSuchFile) as error:
-        raise UserError(f"{file} is missing, cut short or damaged. Copy it or export it again.") from error
+    except (Fail, InvalidProtobuf, NoSuchFile, RuntimeException) as error:
+        raise UserError(f"{file} or its .data is missing, cut short or damaged. Copy or export it again.") from error
 
 
 def run(session: onnxruntime.InferenceSession, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
@@ -38,7 +39,9 @@ class OnnxBackend:
 
     def __init__(self, folder: ModelFolder, threads: int) -> None:
         self.config = folder.config
-        self.encoder, self.stepper = (open_session(folder.path / name, threads) for name in (ENCODE_GRAPH, STEP_GRAPH))
+        with ThreadPoolExecutor() as pool:
+            graphs = [folder.path / ENCODE_GRAPH, folder.path / STEP_GRAPH]
+            self.encoder, self.stepper = pool.map(open_session, graphs, [threads, threads])
 
     def encode(self, sources: Sequence[Sequence[int]]) -> list[np.ndarray]:
         (ids,) = sources

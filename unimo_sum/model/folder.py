@@ -53,7 +53,7 @@ class ModelFolder:
 
 def is_model_file(file: Path) -> bool:
     named = file.name in (SETTINGS_FILE, "vocab.txt", "special_tokens_map.json") or file.name.endswith("config.json")
-    return named or file.name == "model.safetensors" or file.suffix in (".pdparams", ".onnx")
+    return named or file.name == "model.safetensors" or file.name.endswith((".pdparams", ".onnx", ".onnx.data"))
 
 
 def read_versioned(file: Path) -> dict[str, Any]:

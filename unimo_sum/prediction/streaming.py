@@ -20,13 +20,8 @@ def summarize_windows(
 ) -> Iterator[list[Result]]:
     plan, remaining, rank, size = summarizer.plan(), iter(records), ranks.rank(), ranks.world_size()
     with show_progress("Summarizing", total) as progress:
-
-        def advance() -> None:
-            on_summary()
-            progress.advance(size)
-
         while window := list(islice(remaining, plan.batch_size * WINDOW_BATCHES * size)):
             texts = [record.source for record in window[rank::size]]
-            own = summarizer.run(texts, plan, advance)
+            own = summarizer.run(texts, plan, progress.after(on_summary, size))
             shares = ranks.gather([asdict(summary) for summary in own])
             yield [(record, Summary.of(shares[row % size][row // size])) for row, record in enumerate(window)]

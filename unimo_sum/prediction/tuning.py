@@ -1,28 +1,30 @@
 """A search for the decoding settings that score best on dev rows: one setting at a time, keeping each gain."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
 from unimo_sum.metrics.rouge import best_rouge
 from unimo_sum.metrics.units import choose_unit, split_units
+from unimo_sum.model.folder import SETTINGS_FILE, ModelFolder, write_settings
 from unimo_sum.progress import show_progress
-from unimo_sum.settings import DecodingSettings
-from unimo_sum.summarizer import Summarizer
+from unimo_sum.settings import DecodingSettings, MetricSettings, RuntimeSettings, pick
+from unimo_sum.summarizer import Plan, Summarizer, Summary
 from unimo_sum.text.files.records import Record
+from unimo_sum.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 MIN_GAIN = 0.1  # of ROUGE-L; less is noise, and the settings stay as they were
 
 
 @dataclass(frozen=True)
-class Tuned:
-    settings: DecodingSettings
+class Attempt:
     changes: dict[str, Any]
-    before: float
-    after: float
+    plan: Plan
+    summaries: list[Summary]
+    rouge_l: float
 
 
 def options_for(current: DecodingSettings, title_tokens: Sequence[int]) -> dict[str, list[Any]]:
@@ -35,33 +37,40 @@ def options_for(current: DecodingSettings, title_tokens: Sequence[int]) -> dict[
 
 
 def tune(
-    summarizer: Summarizer,
+    folder: ModelFolder,
     records: Sequence[Record],
-    title_tokens: Sequence[int],
+    values: Mapping[str, Any],
     fixed: Collection[str],
-    unit: str | None,
-) -> Tuned:
-    plan, texts = summarizer.plan(), [record.source for record in records]
-    counted = unit or choose_unit(record.references[0] for record in records)
-    references = [[split_units(text, counted) for text in record.references] for record in records]
+    on_summary: Callable[[], object] = lambda: None,
+) -> tuple[Attempt, Attempt]:
+    """Start from `values` over the model's own settings, leave those named in `fixed`, and store the best.
 
-    def score(changes: dict[str, Any]) -> float:
+    Gives the first attempt and the best.
+    """
+    summarizer = Summarizer.open(folder, pick(RuntimeSettings, values), values)
+    tokenizer, plan = Tokenizer.from_pretrained(folder.path), summarizer.plan()
+    texts, titles = [record.source for record in records], [record.references[0] for record in records]
+    unit = pick(MetricSettings, values).metric_unit or choose_unit(titles)
+    references = [[split_units(text, unit) for text in record.references] for record in records]
+
+    def attempt(changes: dict[str, Any]) -> Attempt:
+        changed = replace(plan, decoding=replace(plan.decoding, **changes))
         with show_progress("Trying settings", len(texts), lines=False) as progress:
-            summaries = summarizer.run(
-                texts, replace(plan, decoding=replace(plan.decoding, **changes)), progress.advance
-            )
+            summaries = summarizer.run(texts, changed, progress.after(on_summary))
         rows = zip(summaries, references, strict=True)
-        result = 100 * fmean(best_rouge(split_units(summary.text, counted), wanted)[2] for summary, wanted in rows)
+        result = 100 * fmean(best_rouge(split_units(summary.text, unit), wanted)[2] for summary, wanted in rows)
         logger.info("ROUGE-L %.2f with %s", result, as_flags(changes) or "the present settings")
-        return result
+        return Attempt(changes, changed, summaries, result)
 
-    best: dict[str, Any] = {}
-    before = after = score(best)
-    for name, values in options_for(plan.decoding, title_tokens).items():
-        for value in dict.fromkeys(values) if name not in fixed else ():
-            if value != getattr(plan.decoding, name) and (result := score(best | {name: value})) >= after + MIN_GAIN:
-                best, after = best | {name: value}, result
-    return Tuned(replace(plan.decoding, **best), best, before, after)
+    first = best = attempt({})
+    for name, options in options_for(plan.decoding, [len(tokenizer.encode(title).ids) for title in titles]).items():
+        for value in dict.fromkeys(options) if name not in fixed else ():
+            if value != getattr(plan.decoding, name):
+                tried = attempt(best.changes | {name: value})
+                best = tried if tried.rouge_l >= best.rouge_l + MIN_GAIN else best
+    write_settings(folder.path, plan.lengths, best.plan.decoding)
+    logger.info("Stored in %s: %s", folder.path / SETTINGS_FILE, as_flags(best.changes) or "the same settings")
+    return first, best
 
 
 def as_flags(values: dict[str, Any]) -> str:

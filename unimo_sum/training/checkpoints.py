@@ -2,20 +2,23 @@
 
 import logging
 from collections import deque
+from collections.abc import Collection
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from unimo_sum import ranks
 from unimo_sum.atomic import atomic_path
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.errors import UserError
-from unimo_sum.model.folder import write_settings, write_versioned
+from unimo_sum.model.folder import ModelFolder, write_settings, write_versioned
 from unimo_sum.model.loading import save_network
 from unimo_sum.model.network import Network
 from unimo_sum.model.weights import write_arrays
 from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.streaming import summarize_windows
+from unimo_sum.prediction.tuning import tune
 from unimo_sum.runtime import thread_count
 from unimo_sum.summarizer import Summarizer, banned_ids
 from unimo_sum.text.files.spool import Pairs
@@ -39,7 +42,9 @@ class Checkpoints:
         optimizer: Optimizer,
         dev: Pairs | None,
         state: State,
+        given: Collection[str],
     ) -> None:
+        self.given = given  # the settings that the user or the recipe chose, which tuning leaves alone
         self.settings, self.network, self.tokenizer, self.optimizer = settings, network, tokenizer, optimizer
         self.dev, self.state, self.folder = dev, state, RunFolder(Path(settings.run.save_dir))
         self.monitor: Monitor | None = None  # only rank 0 has one
@@ -85,9 +90,7 @@ class Checkpoints:
             return
         self.network.eval()
         backend = PaddleBackend(self.network, banned_ids(self.tokenizer, self.network.config.vocab_size))
-        batch_size = max(FEWEST_SOURCES, self.settings.size.batch_size)
-        values = self.settings.flat() | {"batch_size": batch_size}
-        summarizer = Summarizer(backend, self.tokenizer, values, thread_count(self.settings.runtime))
+        summarizer = Summarizer(backend, self.tokenizer, self.decoding_values(), thread_count(self.settings.runtime))
         results = chain.from_iterable(
             summarize_windows(summarizer, map(dev.record, range(len(dev))), len(dev), stop.obey)
         )
@@ -106,3 +109,18 @@ class Checkpoints:
             write_versioned(self.folder.checkpoint(state.step) / STATE_FILE, asdict(state))
             self.folder.prune(self.settings.run.save_total_limit, state.best_step)
             self.monitor.draw()
+
+    def tune_best(self, stop: StopRequest) -> None:
+        """Rank 0 does this alone: other machines may not have its `save_dir`."""
+        settings, dev = self.settings, self.dev
+        if not (settings.run.tune_decoding and dev and self.monitor and self.state.scores):
+            return
+        records, folder = list(map(dev.record, range(len(dev)))), ModelFolder.open(str(self.folder.path / BEST))
+        logger.info("Tuning the decoding settings of %s on %d rows.", folder.path, len(records))
+        _, best = tune(folder, records, self.decoding_values(), self.given, stop.obey)
+        results = zip(records, best.summaries, strict=True)
+        if report := deliver(results, settings.output.output_path, best.plan, settings.metrics.metric_unit):
+            print(report.text(), flush=True)
+
+    def decoding_values(self) -> dict[str, Any]:
+        return self.settings.flat() | {"batch_size": max(FEWEST_SOURCES, self.settings.size.batch_size)}

@@ -3,7 +3,7 @@
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -55,7 +55,7 @@ def train(given: Mapping[str, Any]) -> None:
     with run_folder.claimed() if ranks.rank() == 0 else nullcontext():
         start_paddle(settings.runtime)
         try:
-            fit(settings, folder, tokenizer, pairs, dev, state)
+            fit(settings, folder, tokenizer, pairs, dev, state, given)
         except MemoryError as error:
             raise UserError(OUT_OF_MEMORY) from error
         except RuntimeError as error:
@@ -71,6 +71,7 @@ def fit(
     pairs: Pairs,
     dev: Pairs | None,
     state: State | None,
+    given: Collection[str],
 ) -> None:
     from unimo_sum.model.loading import adapt_network, freeze
     from unimo_sum.training.checkpoints import Checkpoints
@@ -99,4 +100,5 @@ def fit(
     else:
         steps = optimization.max_steps if optimization.max_steps > 0 else feed.count_steps(optimization.epochs)
         state = State(settings.identity(pairs, dev), steps)
-    run_loop(settings, state, feed, stepper, Checkpoints(settings, network, tokenizer, stepper.optimizer, dev, state))
+    checkpoints = Checkpoints(settings, network, tokenizer, stepper.optimizer, dev, state, given)
+    run_loop(settings, state, feed, stepper, checkpoints)

@@ -59,6 +59,7 @@ def run_loop(settings: TrainingSettings, state: State, feed: Feed, stepper: Step
                 raise KeyboardInterrupt(stop.number or signal.SIGTERM)
             checkpoints.evaluate_if_due(stop)
             started = time.monotonic()
+        checkpoints.tune_best(stop)
 
 
 def out_of_patience(state: State, patience: int | None) -> bool:

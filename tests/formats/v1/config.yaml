@@ -1,0 +1,17 @@
+format_version: 1
+do_train: true
+train_file: rows.jsonl
+save_dir: run
+copy_head: true
+dropout: 0
+max_seq_len: 32
+max_target_len: 10
+max_dec_len: 10
+num_beams: 2
+batch_size: 3
+learning_rate: 0.02
+max_steps: 42
+save_steps: 40
+logging_steps: 1
+device: cpu
+threads: 1
