@@ -174,6 +174,7 @@ class OptimizerSettings:
     max_steps: int = option(-1, "If positive, train for this many steps, whatever --epochs is.")
     max_minutes: float | None = option(None, "Cut the schedule short so that the steps take about this long.", gt=0)
     learning_rate: float = option(5e-5, "Peak of the linear warm-up and decay.", ge=0)
+    layer_lr_decay: float = option(1.0, "Each layer's learning rate, as a share of the one above it.", gt=0, le=1)
     copy_head_lr_ratio: float = option(5.0, "The copy head's learning rate, as a multiple of the model's.", gt=0)
     warmup_proportion: float = option(0.02, "Share of the steps spent warming up.", ge=0, le=1)
     weight_decay: float = option(0.01, "AdamW's decay. Biases and norms get none.", ge=0)

@@ -159,6 +159,25 @@ def test_only_frozen_parameters_stay(copying_folder, flags, frozen):
     assert still == {name for name in before if name.startswith(frozen)}
 
 
+@pytest.mark.parametrize(
+    ("name", "ratio"),
+    [
+        ("copy_head.vocabulary.bias", 3),
+        ("lm_head.transform.bias", 1),
+        ("unimo.encoder.layers.1.linear2.bias", 1),
+        ("unimo.encoder.layers.0.linear2.bias", 0.5),
+        ("unimo.encoder_norm.bias", 0.25),
+    ],
+)
+def test_each_part_learns_at_its_own_rate(copying_folder, name, ratio):
+    """Adam's first step moves a weight by the learning rate, whatever its gradient."""
+    network = network_of(copying_folder)
+    before = weights(network.named_parameters())[name]
+    stepper = Stepper(network, OptimizerSettings(layer_lr_decay=0.5, copy_head_lr_ratio=3, epsilon=1e-12))
+    stepper.step([batch_of(copying_folder, ROWS, True)], [1], 1e-2)
+    assert np.abs(weights(network.named_parameters())[name] - before).max() == pytest.approx(ratio * 1e-2, rel=1e-3)
+
+
 def test_loss_scale_halves_on_overflow_grows_back_and_is_saved(stock_folder):
     networks = [network_of(stock_folder) for _ in range(2)]
     plain, scaled = (Stepper(network, OptimizerSettings()) for network in networks)

@@ -12,7 +12,8 @@ dropout: 0.0
 
 fit_lengths: true
 batch_size: 8
-learning_rate: 1.0e-4
+learning_rate: 2.0e-4
+layer_lr_decay: 0.85
 warmup_proportion: 0.04
 epochs: 2
 max_minutes: 60

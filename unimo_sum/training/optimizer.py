@@ -1,11 +1,11 @@
 """AdamW with a linear schedule, and with clipping and loss scaling done in one pass over the gradients."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import paddle
-from paddle import Tensor
+from paddle import Tensor, nn
 from paddle.utils import unique_name
 
 from unimo_sum.model.network import Network
@@ -21,13 +21,23 @@ def learning_rate(settings: OptimizerSettings, steps_done: int, total_steps: int
     return settings.learning_rate * (total_steps - steps_done) / max(1, total_steps - warmup)
 
 
+def rate_ratios(network: Network, settings: OptimizerSettings) -> Iterator[tuple[nn.Layer, float]]:
+    """The top layer learns at the full rate, and the embeddings count as one layer below the first."""
+    for depth, layer in enumerate(reversed(network.layers)):
+        yield layer, settings.layer_lr_decay**depth
+    for part in (network.unimo.embeddings, network.unimo.encoder_norm):
+        yield part, settings.layer_lr_decay ** len(network.layers)
+    if network.copy_head is not None:
+        yield network.copy_head, settings.copy_head_lr_ratio
+
+
 class Optimizer:
     def __init__(self, network: Network, settings: OptimizerSettings) -> None:
         self.settings = settings
         self.parameters = [parameter for parameter in network.parameters() if not parameter.stop_gradient]
-        for parameter in self.parameters:
-            if parameter.name.startswith("copy_head"):
-                parameter.optimize_attr["learning_rate"] = settings.copy_head_lr_ratio
+        for part, ratio in rate_ratios(network, settings):
+            for parameter in part.parameters():
+                parameter.optimize_attr["learning_rate"] = ratio
         self.adamw = paddle.optimizer.AdamW(
             settings.learning_rate,
             settings.beta1,
