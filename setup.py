@@ -13,7 +13,7 @@ setup(
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
-    python_requires=">=3.10",
+    python_requires=">=3.10,<3.13",  # two of PaddleNLP's requirements have no build for 3.13
     packages=find_packages(include=["unimo_sum*"]),
     package_data={
         "unimo_sum": ["configs/*.yaml", "py.typed"],

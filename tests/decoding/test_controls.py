@@ -101,6 +101,12 @@ def test_max_chars_ends_in_time(scholar, limit):
     assert all(summary.finished and 0 < len(summary.text) <= limit for summary in summaries)
 
 
+def test_max_chars_ends_between_words_and_outranks_min_dec_len(scholar):
+    source = [BY_HEART[2][0]]
+    found = [texts(scholar, source, max_chars=limit, min_dec_len=12, num_beams=1)[0] for limit in (3, 5, 8)]
+    assert found == ["新桥", "新桥今日", "新桥今日通车"]
+
+
 def test_a_quote_closes_within_the_limit(scholar):
     source = [BY_HEART[1][0]]
     assert texts(scholar, source, max_dec_len=6, decode_strategy="greedy_search") == ["鱻味馆“开业"]

@@ -1,21 +1,24 @@
 """The tokens that may come next for one source's beams, with the vocabulary and the copy head mixed."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from unimo_sum.text.source import Source
 
+NO_CHANCE = 1e-27  # Paddle's softmax gives even a banned token e^-64
+
 
 class Choices:
     """A token outside the source gains nothing by copying, so the vocabulary's best and the source's hold the best."""
 
-    def __init__(self, source: Source, always: Iterable[int], copy_head: bool) -> None:
+    def __init__(self, source: Source, always: Sequence[int], copy_head: bool) -> None:
         tokenizer = source.tokenizer
         self.copy_ids = np.array(source.copy_ids)
         self.ids = np.unique([*always, *(source.copy_ids[1:-1] if copy_head else ())])
         in_vocabulary = self.ids < tokenizer.vocab_size
         self.watched = np.where(in_vocabulary, self.ids, tokenizer.unk_token_id)  # which is banned, so has no chance
+        self.always = self.ids.searchsorted(always)
         self.columns = self.ids.searchsorted(self.copy_ids[1:-1])
         # A model's table may have more rows than its tokenizer has tokens; those rows are banned.
         self.is_listed = np.zeros(tokenizer.vocab_size + 1, bool)
@@ -31,7 +34,6 @@ class Choices:
             mixed *= shares[:, -1:]
             for row, share in zip(mixed, shares[:, 1 : len(self.columns) + 1], strict=True):
                 row[: len(self.ids)] += np.bincount(self.columns, share, len(self.ids))
-        scores = np.log(
-            mixed, out=np.full_like(mixed, -np.inf), where=mixed > 1e-27
-        )  # Paddle's softmax floors at e^-64
+        mixed[:, self.always] = np.maximum(mixed[:, self.always], NO_CHANCE)
+        scores = np.log(mixed, out=np.full_like(mixed, -np.inf), where=mixed >= NO_CHANCE)
         return np.concatenate([np.broadcast_to(self.ids, (len(ids), len(self.ids))), ids], axis=1), scores

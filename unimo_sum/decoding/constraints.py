@@ -2,11 +2,15 @@
 
 import re
 import unicodedata
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from unimo_sum.metrics.units import segmenter
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.text.render import render
+from unimo_sum.text.scripts import has_han
 from unimo_sum.text.source import Source
 
 Tokens = tuple[int, ...]
@@ -38,6 +42,7 @@ class Constraints:
         self.end = source.tokenizer.mask_token_id
         self.source_string = as_string(source.copy_ids)
         self.banned = banned_pattern(settings.banned_words)
+        self.texts: dict[Tokens, str] = {}
         self.closer_of: dict[int, int | None] = {}
         self.closers: set[int] = set()
         if settings.close_brackets:
@@ -78,12 +83,39 @@ class Constraints:
                 return None
         return owed
 
+    @cached_property
+    def cut_endings(self) -> set[Tokens]:
+        """The pairs of tokens that the source has only with the rest of a Chinese word after them."""
+        text, ids = self.source.text, self.source.copy_ids
+        if not has_han(text):
+            return set()
+        inside = {
+            at
+            for word, start, end in segmenter().tokenize(text, HMM=False)
+            if has_han(word)
+            for at in range(start + 1, end)
+        }
+        pairs = list(zip(pairwise(ids), (end in inside for _, end in self.source.offsets[1:]), strict=True))
+        return {pair for pair, cut in pairs if cut} - {pair for pair, cut in pairs if not cut}
+
+    def chops(self, tokens: Tokens) -> bool:
+        """Whether ending here would leave half of a word, as a tight --max_chars tempts a model to."""
+        return bool(self.settings.max_chars) and tokens[-2:] in self.cut_endings
+
+    def text_of(self, tokens: Tokens) -> str:
+        if tokens not in self.texts:
+            self.texts[tokens] = render(tokens, self.source, self.source.tokenizer, self.copy_head)
+        return self.texts[tokens]
+
+    def long_enough(self, tokens: Tokens) -> bool:
+        """Half of --max_chars is enough too, or there would be too few places to end."""
+        limit = self.settings.max_chars
+        return len(tokens) >= self.settings.min_dec_len or bool(limit and 2 * len(self.text_of(tokens)) >= limit)
+
     def allow(self, tokens: Tokens, token: int) -> bool:
         settings = self.settings
         if token == self.end:
-            return len(tokens) >= min(settings.min_dec_len, settings.max_chars or settings.min_dec_len) and not (
-                self.still_open(tokens)
-            )
+            return self.long_enough(tokens) and not self.still_open(tokens)
         tokens = (*tokens, token)
         owed = self.still_open(tokens)
         if owed is None or None in owed or len(tokens) + len(owed) > settings.max_dec_len:
@@ -91,7 +123,7 @@ class Constraints:
         if settings.no_repeat_ngram_size and self.repeats(as_string(tokens), settings.no_repeat_ngram_size):
             return False
         if self.banned or settings.max_chars:
-            text = render(tokens, self.source, self.source.tokenizer, self.copy_head)
+            text = self.text_of(tokens)
             if settings.max_chars and len(text) + len(owed) > settings.max_chars:
                 return False
             return not (self.banned and self.banned.search(fold(text)))

@@ -17,7 +17,7 @@ from unimo_sum.text.source import Source
 class Summary:
     text: str = ""
     score: float = 0.0  # the log-probability, normalized for length
-    finished: bool = True  # false if max_dec_len stopped it
+    finished: bool = True  # false if a length limit stopped it
     truncated: bool = False  # the source was shortened
     candidates: tuple[str, ...] = ()  # distinct, best first; the first is `text`
     unsupported: tuple[str, ...] = ()  # its quantities and Latin-script words that the source does not have

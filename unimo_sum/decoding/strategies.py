@@ -68,6 +68,7 @@ class BeamSearch(Strategy):
         totals = (self.totals[:, None] + scores).ravel()
         kept: list[tuple[int, int, float]] = []
         allowed: list[float] = []
+        endings: list[int] = []
         for place in np.argsort(-totals, kind="stable").tolist():
             parent, token, total = place // ids.shape[1], int(ids.flat[place]), float(totals[place])
             if total == -np.inf or len(kept) == self.width:
@@ -77,9 +78,15 @@ class BeamSearch(Strategy):
             if token != self.end:
                 kept.append((parent, token, total))
             elif len(allowed) < self.width:
-                self.results.append(Hypothesis(self.beams[parent], self.normalize(total, self.length), True))
+                endings.append(place)
             allowed.append(total)
-        self.results = sorted(self.results, key=lambda result: -result.score)[: self.width]
+        if self.settings.max_chars:  # the limit will stop these beams, so every place to end competes, however unlikely
+            endings = np.flatnonzero((ids.ravel() == self.end) & (totals > -np.inf)).tolist()
+        for place in endings:
+            if self.constraints.allow(tokens := self.beams[place // ids.shape[1]], self.end):
+                score = self.normalize(float(totals[place]), self.length)
+                self.results.append(Hypothesis(tokens, score, not self.constraints.chops(tokens)))
+        self.results = sorted(self.results, key=lambda result: (not result.finished, -result.score))[: self.width]
         if len(self.results) == self.width and allowed:
             self.done = self.results[-1].score >= self.normalize(allowed[0], self.length)
         return kept
@@ -107,7 +114,9 @@ class Sampling(Strategy):
                 continue
             token, total = int(ids[beam, place]), float(self.totals[beam] + scores[beam, place])
             if token == self.end:
-                self.results.append(Hypothesis(tokens, self.normalize(total, len(tokens) + 1), True))
+                self.results.append(
+                    Hypothesis(tokens, self.normalize(total, len(tokens) + 1), not self.constraints.chops(tokens))
+                )
             else:
                 kept.append((beam, token, total))
         return kept

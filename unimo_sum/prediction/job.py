@@ -30,6 +30,7 @@ def check_output_path(output: str, inputs: Iterable[str | None]) -> None:
 
 
 def predict(records: Iterable[Record], total: int | None, output: str, given: Mapping[str, Any], resume: bool) -> None:
+    check_writable(output, total or 0)
     runtime, unit = pick(RuntimeSettings, given), pick(MetricSettings, given).metric_unit
     folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
     plan = Plan.of({**folder.settings, **given}, folder.config.max_position_embeddings)

@@ -133,3 +133,9 @@ def test_predictions_from_elsewhere(save):
         read_predictions(save("a.csv", "content,title\n甲,乙\n"), FileSettings())
     with pytest.raises(UserError, match="as UTF-8"):
         read_predictions(save("a.txt", "新桥通车".encode("gb18030")), FileSettings())
+
+
+def test_more_rows_than_a_sheet_holds_are_refused_beforehand():
+    check_writable("out.xlsx", 1_048_575)
+    with pytest.raises(UserError, match="at most 1,048,576 rows"):
+        check_writable("out.xlsx", 1_048_576)  # the header takes one

@@ -25,9 +25,10 @@ from unimo_sum.text.files.records import Record
 logger = logging.getLogger(__name__)
 Results = Iterable[tuple[Record, Mapping[str, Any]]]
 EXCEL_ROWS, EXCEL_CELL = 1_048_576, 32_767
+TOO_MANY_ROWS = f"A sheet holds at most {EXCEL_ROWS:,} rows. Write .csv or .jsonl."
 
 
-def check_writable(path: str) -> None:
+def check_writable(path: str, rows: int = 0) -> None:
     """Refuse now what would fail only after all the work."""
     if path == "-":
         return
@@ -36,6 +37,8 @@ def check_writable(path: str) -> None:
         raise UserError(f"{path} is a folder. Give a file name.")
     if suffix in {*FOREIGN, ".xls", ".xlsm", ".parquet"} or path.lower().endswith(".xlsx.gz"):
         raise UserError(f"{path} cannot be written in that format. Use .txt, .jsonl, .json, .csv, .tsv or .xlsx.")
+    if suffix == ".xlsx" and rows >= EXCEL_ROWS:
+        raise UserError(TOO_MANY_ROWS)
     if file.exists() and not file.is_file():
         return  # a device or a pipe
     folder = next(parent for parent in file.resolve().parents if parent.exists())
@@ -131,7 +134,7 @@ def write_workbook(path: Path, rows: Iterable[list[Any]]) -> None:
         if number == 1:
             sheet = book.create_sheet("predictions")
         if number > EXCEL_ROWS:
-            raise UserError(f"A sheet holds at most {EXCEL_ROWS:,} rows. Write .csv or .jsonl.")
+            raise UserError(TOO_MANY_ROWS)
         sheet.append([typed(value) for value in row])
     book.save(path)
     if cut:
