@@ -112,3 +112,15 @@ def test_any_ids_give_one_clean_line(text, data):
 )
 def test_join_words_differs_from_gluing_only_between_english_words(words, text):
     assert join_words(words.split()) == text
+
+
+@pytest.mark.parametrize(
+    ("title", "wanted"),
+    [
+        ("It is a anomaly in an model", "It is an anomaly in a model"),
+        ("An hour, a unit, an mrna, a euro, plan a and b", "An hour, a unit, an mrna, a euro, plan a and b"),
+        ("As quoted, a error", "As quoted, a error"),
+    ],
+)
+def test_an_article_suits_its_word_unless_both_are_copied(title, wanted):
+    assert rewritten(title, "He wrote a error.") == wanted

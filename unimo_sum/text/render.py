@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from unimo_sum.text.articles import fitting_article
 from unimo_sum.text.casing import capitalize_sentences, opens_sentence, recase_new_word
 from unimo_sum.text.joining import usual_gaps
 from unimo_sum.text.scripts import has_cjk, has_han, has_latin
@@ -32,6 +33,10 @@ def render(ids: Sequence[int], source: Source, tokenizer: Tokenizer, can_copy: b
     english = not has_han("".join(written))
     if tokenizer.do_lower_case:
         written = [_recase(at, written, places, index, english) for at in range(len(words))]
+
+    for at in range(1, len(words)) if english else ():
+        if not _continues(places, at):
+            written[at - 1] = fitting_article(written[at - 1], written[at])
 
     gaps = _gaps(words, written, places, index)
     text = "".join(gap + word for gap, word in zip(gaps, written, strict=True))
