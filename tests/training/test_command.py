@@ -81,6 +81,13 @@ def test_predict_and_do_eval_alone_repeat_the_evaluation(train, cli, copying_fol
     assert cli(*words("predict --predict_file dev.jsonl --model_name_or_path", copying_folder)).out != report
 
 
+def test_the_dev_output_keeps_every_reference(train, cli):
+    write_rows(Path("dev.jsonl"), [row | {"references": [row["title"], row["content"]]} for row in short_rows(3)])
+    report = train(EVALUATE, "--max_steps 1 --output_path out.jsonl").out
+    assert "nrefs:2" in report
+    assert cli(*words("evaluate --predictions out.jsonl --references out.jsonl")).out == report
+
+
 def test_a_run_ends_by_tuning_what_was_not_given(train, cli, copying_folder):
     shutil.copytree(copying_folder, "start")
     content = json.loads(text_of("start/unimo_sum.json"))

@@ -57,7 +57,8 @@ class Pairs:
     def record(self, index: int) -> Record:
         batch, at = self.store.locate(self.rows[index])
         source, title, more, number = (column[at].as_py() for column in batch.columns)
-        return Record(source, (title, *(more or ())), {"content": source, "title": title}, number)
+        row = {"content": source, "title": title} | ({"references": [title, *more]} if more else {})
+        return Record(source, (title, *(more or ())), row, number)
 
     def char_lengths(self) -> np.ndarray:
         """Characters of each source and its title together."""
