@@ -107,15 +107,16 @@ def main():
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         config, machine = measure(__file__, stock_copy, name=args.model, folder=folder), measure(__file__, gemm_rate)
-        print(f"GEMM: {machine['flops'] / 1e9:.0f} GFLOP/s on {machine['threads']} threads")
         for file in args.files:
             shared = {"folder": folder, "steps": args.steps}
             mine = measure(__file__, ours, file=file, **shared)
             results = {"unimo-sum": mine, "stock": measure(__file__, stock, **shared)}
             if args.torch_python and file == args.files[0]:
                 results["PyTorch"] = measure(__file__, pytorch, args.torch_python, threads=machine["threads"], **shared)
+            # A busy moment would understate the machine, and flatter us.
+            machine = max(machine, measure(__file__, gemm_rate), key=lambda found: found["flops"])
             share = 6 * dense_weights(config) * mine["tokens"] / mine["seconds"] / machine["flops"]
-            print(f"{file}: {share:.0%} of the GEMM rate")
+            print(f"{file}: {share:.0%} of the GEMM rate, {machine['flops'] / 1e9:.0f} GFLOP/s")
             for name, result in results.items():
                 rate, ratio = BATCH * args.steps / result["seconds"], result["seconds"] / mine["seconds"]
                 print(f"  {name:10}{rate:6.2f} rows/s {result['mib']:6} MiB   ours is {ratio:.2f}×", flush=True)
