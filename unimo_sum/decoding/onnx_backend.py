@@ -1,5 +1,7 @@
 """Decoding with an export, in ONNX Runtime. Nothing here imports Paddle."""
 
+import math
+import mmap
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -55,7 +57,11 @@ class OnnxBackend:
         return outputs[:first_entry], outputs[first_entry:]
 
     def zeros(self, shape: Sequence[int]) -> np.ndarray:
-        return np.zeros(shape, np.float32)
+        # Mapped afresh: caches of ever-changing sizes would fragment the heap, which would creep up over a long file.
+        try:
+            return np.ndarray(tuple(shape), np.float32, mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY))
+        except OSError as error:
+            raise MemoryError from error
 
     def put(self, arrays: Sequence[np.ndarray], rows: np.ndarray, entries: Sequence[np.ndarray]) -> None:
         for array, entry in zip(arrays, entries, strict=True):
