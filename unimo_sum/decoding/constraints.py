@@ -84,7 +84,7 @@ class Constraints:
         return owed
 
     @cached_property
-    def cut_endings(self) -> set[Tokens]:
+    def cut_endings(self) -> set[tuple[int, int]]:
         """The pairs of tokens that the source has only with the rest of a Chinese word after them."""
         text, ids = self.source.text, self.source.copy_ids
         if not has_han(text):

@@ -4,6 +4,7 @@ import math
 import mmap
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -59,9 +60,12 @@ class OnnxBackend:
     def zeros(self, shape: Sequence[int]) -> np.ndarray:
         # Mapped afresh: caches of ever-changing sizes would fragment the heap, which would creep up over a long file.
         try:
-            return np.ndarray(tuple(shape), np.float32, mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY))
+            memory = mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY)
         except OSError as error:
             raise MemoryError from error
+        with suppress(AttributeError, OSError):  # as NumPy does where there are huge pages: far fewer faults
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        return np.ndarray(tuple(shape), np.float32, memory)
 
     def put(self, arrays: Sequence[np.ndarray], rows: np.ndarray, entries: Sequence[np.ndarray]) -> None:
         for array, entry in zip(arrays, entries, strict=True):
