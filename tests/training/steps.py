@@ -33,7 +33,6 @@ def gradients(folder, parts=(ROWS,), threads=1, **settings):
     network = network_of(folder, **settings)
     stepper = Stepper(network, pick(OptimizerSettings, settings), threads)
     batches = [batch_of(folder, rows or ROWS[:1], network.config.copy_head, **settings) for rows in parts]
-    paddle.seed(5)
     loss = stepper.backward(batches, [bool(rows) for rows in parts])
     trained = {name: parameter for name, parameter in network.named_parameters() if not parameter.stop_gradient}
     found = {name: parameter.grad.numpy() / stepper.optimizer.loss_scale for name, parameter in trained.items()}

@@ -36,6 +36,15 @@ class Batch:
         dtypes = {member.name: member.metadata["dtype"] for member in fields(cls)}
         return cls(**{name: np.asarray(array, dtypes[name]) for name, array in arrays.items()})
 
+    @property
+    def lengths(self) -> np.ndarray:
+        """The tokens of each example."""
+        return np.diff(self.cu_seqlens)
+
+    @property
+    def label_counts(self) -> np.ndarray:
+        return self.lengths - self.source_lengths - 1
+
     def to_list(self) -> list[Any]:
         """Paddle's DataLoader carries lists, but drops a dataclass without a word."""
         return [array for member in fields(self) if (array := getattr(self, member.name)) is not None]
@@ -58,8 +67,7 @@ class Batch:
 
     def only(self, examples: np.ndarray) -> "Batch":
         """The batch with all other examples taken for padding."""
-        lengths = np.diff(self.cu_seqlens)
-        counts = lengths - self.source_lengths - 1
+        lengths, counts = self.lengths, self.label_counts
         tokens, labels = (ranges(starts_of(sizes)[examples], sizes[examples]) for sizes in (lengths, counts))
         by_label = [
             name for name in ("masked_positions", "copy_cues", "copy_answers") if getattr(self, name) is not None

@@ -31,7 +31,7 @@ class Cache:
             return
         slots += -slots % SLOT_MULTIPLE
         shape = [len(self.visible), self.heads, slots, self.backend.config.head_size]
-        # Paddle assigns to a slice twenty times slower than it scatters.
+        # Scattered, since assigning to a slice in Paddle took a fifth of the time of decoding.
         places = (np.arange(len(self.visible) * self.heads)[:, None] * slots + np.arange(self.slots)).ravel()
         for index, old in enumerate(self.arrays):
             self.arrays[index] = self.backend.zeros(shape)

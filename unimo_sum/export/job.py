@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_high
 
 import onnx
 
@@ -54,7 +55,7 @@ def compare(checkpoint: Summarizer, exported: Summarizer, texts: Sequence[str]) 
     pairs = list(zip(*results, strict=True))
     unit = choose_unit(texts)
     overlaps = [a.text == b.text or rouge(split_units(a.text, unit), split_units(b.text, unit))[2] for a, b in pairs]
-    gap = sorted(abs(a.score - b.score) for a, b in pairs)[len(pairs) // 2]
+    gap = median_high(abs(a.score - b.score) for a, b in pairs)
     return Comparison(
         len(pairs), sum(a.text == b.text for a, b in pairs), 100 * sum(overlaps) / len(pairs), gap, *speeds
     )

@@ -116,8 +116,7 @@ class Network(nn.Layer):
         ]
         ops.seed_dropout(seed, 0)
         hidden = self.embed(*real)  # [real tokens, hidden]
-        lengths, sources = np.diff(batch.cu_seqlens), batch.source_lengths
-        labels = lengths - sources - 1
+        lengths, sources, labels = batch.lengths, batch.source_lengths, batch.label_counts
         dropout = self.config.attention_probs_dropout_prob * self.training
 
         attention = attention_for(Spans(lengths, sources, np.zeros_like(lengths), lengths), self.config, dropout)

@@ -21,7 +21,7 @@ class Replicas:
 
     def backward(self, run: Callable[[Network, Batch, int], Tensor], batch: Batch, seed: int) -> list[Tensor]:
         """Call `run(network, examples, seed)` in each lane, on about as many tokens."""
-        shares = balanced(np.diff(batch.cu_seqlens), self.lanes.count)
+        shares = balanced(batch.lengths, self.lanes.count)
         return self.lanes.run(
             [partial(run, self.networks[lane], batch.only(share), seed + lane) for lane, share in enumerate(shares)]
         )
