@@ -94,8 +94,8 @@ class DecodingSettings:
     max_chars: int | None = option(None, "Most characters of a summary. The search ends in time.", ge=1)
     close_brackets: bool = option(False, "Make quotes and brackets that open also close.")
     num_candidates: int = option(1, "Distinct summaries to return for each source, at most.", ge=1, le=128)
-    select: Literal["score", "consensus"] = option(
-        "score", "Pick the hypothesis with the best score, or the one that agrees most with the others."
+    select: Literal["score", "consensus", "vote"] = option(
+        "score", "Pick the hypothesis with the best score, or the one closest to the others, or to extra samples."
     )
     faithful: bool = option(False, "Prefer hypotheses with no quantity or Latin-script word that the source lacks.")
 
@@ -119,6 +119,11 @@ class DecodingSettings:
         return max(
             self.num_return_sequences if self.decode_strategy == "sampling" else self.num_beams, self.num_candidates
         )
+
+    @property
+    def voters(self) -> int:
+        """How many samples grow beside them, to judge them."""
+        return 8 if self.select == "vote" and self.width > 1 else 0
 
 
 @dataclass(frozen=True, config=CHECKED)

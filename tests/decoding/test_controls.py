@@ -129,11 +129,12 @@ def test_candidates_are_distinct_and_start_with_the_summary(babbler):
         assert summary.candidates[0] == summary.text
 
 
-def choose(tokenizer, options, article="新桥今日通车，投资2万元", **settings):
+def choose(tokenizer, options, article="新桥今日通车，投资2万元", votes=(), **settings):
     found = [
         Hypothesis(tuple(tokenizer.encode(text).ids), -rank, not text.endswith("，"))
         for rank, text in enumerate(options)
     ]
+    found += [Hypothesis(tuple(tokenizer.encode(text).ids), 0, True, voter=True) for text in votes]
     return select(found, read_source(article, tokenizer, 99), article, DecodingSettings(**settings), False)
 
 
@@ -146,6 +147,14 @@ def test_consensus_picks_the_central_hypothesis(tokenizer):
     options = ["投资", "新桥通车", "新桥今日通车", "今日通车"]
     assert choose(tokenizer, options).text == "投资"
     assert choose(tokenizer, options, select="consensus").text == "新桥今日通车"
+
+
+def test_voters_pick_among_the_others_and_are_never_picked(tokenizer):
+    options, votes = ["新桥通车", "新桥今日通车", "投资2万元"], ["新桥投资2万元", "新桥投资2万元", "今日投资"]
+    summary = choose(tokenizer, options, votes=votes, select="vote", num_candidates=5)
+    assert summary.text == "投资2万元"
+    assert sorted(summary.candidates) == sorted(options)
+    assert choose(tokenizer, options, select="vote").text == "新桥通车", "with no votes, the score decides"
 
 
 def test_faithful_prefers_supported_numbers(tokenizer):

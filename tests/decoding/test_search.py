@@ -9,6 +9,7 @@ from unimo_sum.batching.collation import collate
 from unimo_sum.batching.cues import copy_features
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.decoding.search import search
+from unimo_sum.decoding.strategies import voting_samples
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import load_network
 from unimo_sum.settings import DecodingSettings
@@ -128,7 +129,23 @@ def test_samples_follow_the_distribution(copying_folder, cut):
     assert np.abs(drawn / drawn.sum() - chances / chances.sum()).max() < 0.05
 
 
-@pytest.mark.parametrize("settings", [{}, {"decode_strategy": "sampling", "top_p": 0.9, "num_return_sequences": 2}])
+@pytest.mark.parametrize(
+    "more", [{}, {"no_repeat_ngram_size": 2, "max_dec_len": 6}, {"decode_strategy": "sampling", "num_candidates": 2}]
+)
+@pytest.mark.parametrize("model", ["stock_folder", "copying_folder"])
+def test_beams_and_voters_grow_together_as_they_would_apart(model, more, request):
+    folder, settings = request.getfixturevalue(model), DecodingSettings(num_beams=3, select="vote", **more)
+    apart = [replace(own, select="score") for own in (settings, voting_samples(settings))]
+    runs = [hypotheses(folder, TEXTS, own) for own in (settings, *apart)]
+    for together, beams, samples in zip(*runs, strict=True):
+        assert [each.tokens for each in together if not each.voter] == [each.tokens for each in beams]
+        assert sorted(each.tokens for each in together if each.voter) == sorted(each.tokens for each in samples)
+        assert len(samples) == 8
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"select": "vote"}, {"decode_strategy": "sampling", "top_p": 0.9, "num_return_sequences": 2}]
+)
 @pytest.mark.parametrize("model", ["stock_folder", "copying_folder"])
 def test_a_summary_does_not_depend_on_its_batch(model, settings, request):
     summarizer = Summarizer.from_pretrained(request.getfixturevalue(model), **settings)

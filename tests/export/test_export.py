@@ -39,6 +39,7 @@ def assert_same(ours, theirs, tolerance=1e-3):
     "settings",
     [
         {"batch_size": 1, "decode_strategy": "greedy_search"},
+        {"select": "vote", "num_candidates": 2},
         {"batch_size": 5, "num_beams": 7, "num_candidates": 3, "no_repeat_ngram_size": 2, "max_chars": 6},
         {"decode_strategy": "sampling", "top_p": 0.8, "num_return_sequences": 2, "repetition_penalty": 1.5},
     ],

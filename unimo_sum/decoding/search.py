@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from unimo_sum.batching.cues import CUES, copy_cues, copy_mask
 from unimo_sum.decoding.backend import Array, Backend
 from unimo_sum.decoding.cache import Cache
 from unimo_sum.decoding.choices import Choices
-from unimo_sum.decoding.constraints import Constraints
-from unimo_sum.decoding.strategies import BeamSearch, Hypothesis, Sampling
+from unimo_sum.decoding.constraints import Constraints, Tokens
+from unimo_sum.decoding.strategies import BeamSearch, Hypothesis, Sampling, Strategy, voting_samples
 from unimo_sum.model.config import BLOCK
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.text.source import Source
@@ -23,10 +24,34 @@ class Job:
         constraints = Constraints(source, settings, copy_head)
         self.index, self.tokenizer = index, source.tokenizer
         self.choices = Choices(source, constraints.ways_out, copy_head)
-        self.strategy = (Sampling if settings.decode_strategy == "sampling" else BeamSearch)(settings, constraints)
+        strategy = Sampling if settings.decode_strategy == "sampling" else BeamSearch
+        self.strategies: list[Strategy] = [strategy(settings, constraints)]
+        if settings.voters:  # as further beams, they share the source's encoding and cache
+            self.strategies.append(Sampling(voting_samples(settings), constraints))
+
+    @property
+    def beams(self) -> list[Tokens]:
+        return [beam for strategy in self.strategies for beam in strategy.beams]
+
+    @property
+    def done(self) -> bool:
+        return all(strategy.done for strategy in self.strategies)
+
+    def advance(self, *outputs: np.ndarray) -> list[int]:
+        """Take a step's outputs for this source. Gives each new beam's parent."""
+        ids, scores = self.choices.mix(*outputs)
+        parents: list[int] = []
+        for strategy in self.strategies:
+            own = slice(len(parents), len(parents) + strategy.width)
+            parents += [own.start + parent for parent in strategy.advance(ids[own], scores[own])]
+        return parents
+
+    def results(self) -> list[Hypothesis]:
+        votes = [replace(result, voter=True) for voters in self.strategies[1:] for result in voters.results]
+        return sorted(self.strategies[0].results, key=lambda result: -result.score) + votes
 
     def last_tokens(self) -> list[int]:
-        last = [beam[-1] if beam else self.tokenizer.cls_token_id for beam in self.strategy.beams]
+        last = [beam[-1] if beam else self.tokenizer.cls_token_id for beam in self.beams]
         return [token if token < self.tokenizer.vocab_size else self.tokenizer.unk_token_id for token in last]
 
 
@@ -34,6 +59,8 @@ def choices_needed(settings: DecodingSettings, vocab_size: int) -> np.ndarray:
     count = settings.width + 1  # a beam can fill every place, and end too
     if settings.decode_strategy == "sampling":
         count = settings.top_k + 1 if settings.top_k and settings.top_p == 1 else vocab_size
+    if settings.voters:
+        count = max(count, voting_samples(settings).top_k + 1)
     if settings.constrained:
         count += SPARE_CHOICES
     return np.array([min(count, math.ceil(vocab_size / BLOCK)), min(count, vocab_size)])
@@ -58,13 +85,13 @@ def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
         row[: len(job.choices.watched)] = job.choices.watched
     inputs = cache.inputs(len(jobs)) | {
         "tokens": np.array([token for job in jobs for token in job.last_tokens()], np.int64),
-        "positions": np.array([job.strategy.length for job in jobs], np.int64).repeat(cache.beams),
+        "positions": np.array([job.strategies[0].length for job in jobs], np.int64).repeat(cache.beams),
         "watched": watched.repeat(cache.beams, axis=0),
     }
     if cache.backend.config.copy_head:
         cues = np.zeros((len(jobs), cache.beams, cache.slots, CUES), np.float32)
         for own, job in zip(cues, jobs, strict=True):
-            own[:, : len(job.choices.copy_ids)] = copy_cues(job.choices.copy_ids, np.array(job.strategy.beams))
+            own[:, : len(job.choices.copy_ids)] = copy_cues(job.choices.copy_ids, np.array(job.beams))
         lengths = np.array([len(job.choices.copy_ids) for job in jobs]).repeat(cache.beams)
         inputs |= {"copy_cues": cues.reshape(-1, cache.slots, CUES), "copy_mask": copy_mask(lengths, cache.slots)}
     return inputs
@@ -73,8 +100,8 @@ def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
 def search(
     backend: Backend, sources: Sequence[Source], settings: DecodingSettings, batch_size: int
 ) -> Iterator[tuple[int, list[Hypothesis]]]:
-    """The index and the hypotheses, best score first, of each source as it finishes."""
-    width, rows = settings.width, min(batch_size, len(sources))
+    """The index and the hypotheses, best score first and voters last, of each source as it finishes."""
+    width, rows = settings.width + settings.voters, min(batch_size, len(sources))
     cache = Cache(backend, rows, width, spare=min(settings.max_dec_len, 32) + 2 * width)
     cache.grow(sorted(len(source.ids) for source in sources)[rows - 1] + cache.spare)  # once, for the first to enter
     counts = {"counts": choices_needed(settings, backend.config.vocab_size)}
@@ -92,12 +119,12 @@ def search(
             step_inputs(jobs, cache) | counts, [array[: len(jobs)] for array in cache.arrays]
         )
         parents = [
-            job.strategy.advance(*job.choices.mix(*(output[row * width : (row + 1) * width] for output in outputs)))
+            job.advance(*(output[row * width : (row + 1) * width] for output in outputs))
             for row, job in enumerate(jobs)
         ]
         cache.advance(np.array(parents), entries)
-        for row in reversed([row for row, job in enumerate(jobs) if job.strategy.done]):
-            yield jobs[row].index, sorted(jobs[row].strategy.results, key=lambda result: -result.score)
+        for row in reversed([row for row, job in enumerate(jobs) if job.done]):
+            yield jobs[row].index, jobs[row].results()
             if successor := admit(row):
                 jobs[row] = successor
                 continue

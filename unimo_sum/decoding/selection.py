@@ -39,11 +39,12 @@ def by_score(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: (not candidate.finished, -candidate.score))
 
 
-def by_consensus(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Minimum Bayes risk: first the one with the highest ROUGE against all of them."""
+def by_consensus(candidates: Sequence[Candidate], judges: Sequence[str]) -> list[Candidate]:
+    """Minimum Bayes risk: first the one with the highest ROUGE against all the judges."""
     unit = choose_unit(candidate.text for candidate in candidates)
     units = {candidate.text: split_units(candidate.text, unit) for candidate in candidates}
-    agreement = {text: sum(sum(rouge(own, units[other.text])) for other in candidates) for text, own in units.items()}
+    others = [split_units(text, unit) for text in judges]
+    agreement = {text: sum(sum(rouge(own, other)) for other in others) for text, own in units.items()}
     return sorted(candidates, key=lambda candidate: (not candidate.finished, -round(agreement[candidate.text], 9)))
 
 
@@ -53,14 +54,12 @@ def select(
     """`hypotheses` come best score first. `article` is the whole text, of which `source` is what fitted."""
     if not (settings.constrained or settings.faithful or settings.select != "score" or settings.num_candidates > 1):
         hypotheses = hypotheses[: settings.num_return_sequences]  # as PaddleNLP does, for the same output
-    ranked = by_score(
-        Candidate(render(each.tokens, source, source.tokenizer, copy_head), each.score, each.finished)
-        for each in hypotheses
-    )
+    rendered = [(each, render(each.tokens, source, source.tokenizer, copy_head)) for each in hypotheses]
+    ranked = by_score(Candidate(text, each.score, each.finished) for each, text in rendered if not each.voter)
     if not ranked:  # the constraints left no way to end
         return Summary(finished=False, truncated=source.truncated)
-    if settings.select == "consensus":
-        ranked = by_consensus(ranked)
+    if settings.select != "score":
+        ranked = by_consensus(ranked, [text for each, text in rendered if each.voter or not settings.voters])
     if settings.faithful:
         ranked.sort(key=lambda candidate: (not candidate.finished, bool(unsupported(candidate.text, article))))
     best, texts = ranked[0], tuple(dict.fromkeys(candidate.text for candidate in ranked))

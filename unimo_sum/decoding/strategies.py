@@ -1,6 +1,6 @@
 """How the hypotheses of one source grow: by beam search, scored as PaddleNLP scores it, or by sampling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ class Hypothesis:
     tokens: Tokens  # without the start and end marks
     score: float
     finished: bool
+    voter: bool = False  # it only judges the others
 
 
 class Strategy:
@@ -32,7 +33,7 @@ class Strategy:
     def advance(self, ids: np.ndarray, scores: np.ndarray) -> list[int]:
         """Extend the beams from their choices, both [beams, choices]. Gives each new beam's parent."""
         self.constraints.penalize(self.beams, ids, scores)
-        kept = self.choose(ids, scores)
+        kept = [] if self.done else self.choose(ids, scores)  # one that is done idles until its source's others are
         self.done |= not kept
         kept += [(0, self.end, -np.inf)] * (self.width - len(kept))
         self.beams = [(*self.beams[parent], token) for parent, token, _ in kept]
@@ -129,5 +130,20 @@ class Sampling(Strategy):
             mass = np.exp((scores[order] - scores[order[0]]) / self.settings.temperature).cumsum()
             tempered = tempered[: np.count_nonzero(mass <= self.settings.top_p * mass[-1]) + 1]
         inside, outside = np.split(order, [len(tempered)])
-        noise = self.random.gumbel(size=self.tokens)[ids[inside]]  # by id, so that a near tie in rank changes nothing
+        uniform = self.random.random(self.tokens)[ids[inside]]  # by id, so that a near tie in rank changes nothing
+        noise = -np.log(-np.log1p(-uniform))  # Gumbel's, for these few ids alone
         return np.concatenate([inside[np.argsort(-(tempered + noise))], outside])
+
+
+def voting_samples(settings: DecodingSettings) -> DecodingSettings:
+    """Cooler than the model, whose raw samples ramble. Their seed differs, or they would repeat sampled hypotheses."""
+    return replace(
+        settings,
+        decode_strategy="sampling",
+        num_return_sequences=settings.voters,
+        num_candidates=1,
+        top_k=8,
+        top_p=1.0,
+        temperature=0.7,
+        seed=settings.seed ^ 1,
+    )

@@ -16,7 +16,7 @@ class TooLarge(UserError):
 
 def demands(plan: Plan) -> dict[str, tuple[str, int]]:
     """By the name of a limit: what it bounds, and how much of that the plan takes."""
-    width, length = plan.decoding.width, plan.decoding.max_dec_len
+    width, length = plan.decoding.width + plan.decoding.voters, plan.decoding.max_dec_len
     return {
         "limit_beams": ("The number of beams, samples or candidates", width),
         "limit_dec_len": ("max_dec_len", length),
