@@ -97,7 +97,7 @@ def test_a_run_ends_by_tuning_what_was_not_given(train, cli, copying_folder):
         EVALUATE, "--model_name_or_path start --max_steps 1 --learning_rate 0 --tune_decoding --select score"
     )
     assert stored("run/model_best")["min_dec_len"] < stored("run/model_1")["min_dec_len"] == 11
-    assert "with --select" not in result.err and "consensus" not in result.err
+    assert "--select" not in result.err
     again = cli(*words("predict --predict_file dev.jsonl --model_name_or_path run/model_best --output_path again.txt"))
     assert result.out.endswith(again.out)
     assert text_of("again.txt") == text_of("predict.txt")
