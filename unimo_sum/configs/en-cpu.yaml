@@ -15,7 +15,7 @@ batch_size: 8
 learning_rate: 2.0e-4
 layer_lr_decay: 0.85
 warmup_proportion: 0.04
-epochs: 2
+epochs: 3
 max_minutes: 60
 logging_steps: 20
 save_every_epoch: true
