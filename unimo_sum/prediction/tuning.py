@@ -77,8 +77,8 @@ def tune(
         for value in dict.fromkeys(options) if name not in fixed else ():
             if value != getattr(plan.decoding, name):
                 tried = attempt(best.changes | {name: value})
-                # Voting gains about a point on larger samples, which is less than a few dozen rows can prove.
                 better = tried.rouge_l > best.rouge_l + MIN_GAIN
+                # Voting gains about a point on larger samples, which is less than a few dozen rows can prove.
                 if better and (value == "vote" or is_past_chance(tried.row_scores - best.row_scores)):
                     best = tried
     write_settings(folder.path, plan.lengths, best.plan.decoding)
