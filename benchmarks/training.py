@@ -11,8 +11,6 @@ from pathlib import Path
 import numpy as np
 from common import dense_weights, gemm_rate, measure, read_rows, serve_or, start, stock_copy, timed
 
-BATCH = 8
-
 
 def pace(step, batches):
     """The first step allocates, and is not counted."""
@@ -20,12 +18,12 @@ def pace(step, batches):
     return {"seconds": timed(lambda: [step(batch) for batch in batches[1:]])[1]}
 
 
-def row_batches(file, steps):
-    rows = read_rows(file, BATCH * (steps + 1))
-    return [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
+def row_batches(file, steps, size):
+    rows = read_rows(file, size * (steps + 1))
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def ours(folder, file, steps):
+def ours(folder, file, steps, size):
     threads = start()
     from unimo_sum.batching.collation import batchify_fn, collate
     from unimo_sum.batching.examples import training_features
@@ -39,7 +37,7 @@ def ours(folder, file, steps):
     stepper = Stepper(load_network(ModelFolder.open(folder)), OptimizerSettings(), threads)
     features = [
         [training_features(row, tokenizer, LengthSettings(), False) for row in rows]
-        for rows in row_batches(file, steps)
+        for rows in row_batches(file, steps, size)
     ]
     for index, examples in enumerate(features):  # the same batches, for the other systems
         np.savez(f"{folder}/batch_{index}.npz", *batchify_fn(examples, 0, "train"))
@@ -103,13 +101,14 @@ def main():
     parser.add_argument("files", nargs="+", help="JSON lines with content and title")
     parser.add_argument("--model", default="google-bert/bert-base-chinese")
     parser.add_argument("--steps", type=int, default=4)
+    parser.add_argument("--batch_size", type=int, default=8)
     parser.add_argument("--torch_python", help="a Python with torch and transformers; run on the first file")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         config, machine = measure(__file__, stock_copy, name=args.model, folder=folder), measure(__file__, gemm_rate)
         for file in args.files:
             shared = {"folder": folder, "steps": args.steps}
-            mine = measure(__file__, ours, file=file, **shared)
+            mine = measure(__file__, ours, file=file, size=args.batch_size, **shared)
             results = {"unimo-sum": mine, "stock": measure(__file__, stock, **shared)}
             if args.torch_python and file == args.files[0]:
                 results["PyTorch"] = measure(__file__, pytorch, args.torch_python, threads=machine["threads"], **shared)
@@ -118,7 +117,7 @@ def main():
             share = 6 * dense_weights(config) * mine["tokens"] / mine["seconds"] / machine["flops"]
             print(f"{file}: {share:.0%} of the GEMM rate, {machine['flops'] / 1e9:.0f} GFLOP/s")
             for name, result in results.items():
-                rate, ratio = BATCH * args.steps / result["seconds"], result["seconds"] / mine["seconds"]
+                rate, ratio = args.batch_size * args.steps / result["seconds"], result["seconds"] / mine["seconds"]
                 print(f"  {name:10}{rate:6.2f} rows/s {result['mib']:6} MiB   ours is {ratio:.2f}×", flush=True)
 
 
