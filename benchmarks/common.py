@@ -38,7 +38,7 @@ def timed(work):
 
 def start():
     """The product's threads, MKL path and allocator, which stock gets too."""
-    from unimo_sum.runtime import start_paddle, thread_count
+    from unimo_sum.runtime.startup import start_paddle, thread_count
     from unimo_sum.settings import RuntimeSettings
 
     threads = thread_count(RuntimeSettings())
@@ -68,7 +68,7 @@ def stock_copy(name, folder):
 
     from unimo_sum.model.folder import ModelFolder
     from unimo_sum.model.loading import load_network, save_network
-    from unimo_sum.text.tokenizer import Tokenizer
+    from unimo_sum.tokenizer.unimo import Tokenizer
 
     model = ModelFolder.open(name)
     config = replace(model.config, copy_head=False, hidden_dropout_prob=0.1, attention_probs_dropout_prob=0.1)

@@ -108,9 +108,9 @@ def command(*words):
 
 
 def main():
-    from unimo_sum.text.render import render
-    from unimo_sum.text.source import read_source
-    from unimo_sum.text.tokenizer import Tokenizer
+    from unimo_sum.postprocess.render import render
+    from unimo_sum.tokenizer.source import read_source
+    from unimo_sum.tokenizer.unimo import Tokenizer
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
@@ -139,7 +139,7 @@ def main():
             )
 
         base = measure(__file__, stock, folder=folder, rows=texts[: args.stock_rows], sizes=[4, 16])
-        wanted = [render(ids[:TOKENS], source, tokenizer) for ids, source in zip(base["ids"], sources, strict=False)]
+        wanted = [render(ids[:TOKENS], source) for ids, source in zip(base["ids"], sources, strict=False)]
         show("stock", base)
         for name, path in {"Paddle": folder, "ONNX fp32": fp32, "ONNX int8": int8}.items():
             result = measure(__file__, ours, folder=path, rows=texts, sizes=[32, 64])

@@ -18,10 +18,10 @@ from pathlib import Path
 
 import numpy as np
 
-from unimo_sum.settings import FileSettings
-from unimo_sum.text.files.overlap import count_shared, hold_out
-from unimo_sum.text.files.reading import read_records
-from unimo_sum.text.files.spool import spool
+from unimo_sum.data.reading import read_records
+from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.splitting import count_shared, hold_out
+from unimo_sum.data.spool import spool
 
 
 @contextmanager

@@ -28,9 +28,9 @@ from unittest.mock import patch
 import psutil
 
 from unimo_sum import Summarizer, cli
+from unimo_sum.data.reading import read_records
+from unimo_sum.data.settings import FileSettings
 from unimo_sum.serving.settings import KEY_VARIABLE
-from unimo_sum.settings import FileSettings
-from unimo_sum.text.files.reading import read_records
 
 WARM_UP_ROWS, MEMORY_SAMPLES = 4, 10
 

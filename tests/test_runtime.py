@@ -8,7 +8,7 @@ import pytest
 from tests.tiny import ROOT
 
 CORES = joblib.cpu_count(only_physical_cores=True)
-COUNT = "from unimo_sum.runtime import *; print(thread_count(RuntimeSettings()))"
+COUNT = "from unimo_sum.runtime.startup import *; print(thread_count(RuntimeSettings()))"
 # As the launcher does: it imports Paddle, which sets OMP_NUM_THREADS, and starts its ranks with that.
 LAUNCH = (
     "import os, subprocess, sys; os.environ.setdefault('OMP_NUM_THREADS', '1'); os.environ['PADDLE_TRAINER_ID'] = '0'; "

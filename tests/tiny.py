@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unimo_sum.runtime import import_paddle, quietly
+from unimo_sum.runtime.startup import import_paddle, quietly
 
 import_paddle()
 with quietly():

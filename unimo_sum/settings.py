@@ -45,25 +45,6 @@ class RuntimeSettings:
 
 
 @dataclass(frozen=True, config=CHECKED)
-class FileSettings:
-    """Reading files"""
-
-    source_field: str | None = option(None, "Name or 1-based number of the column that holds the article.")
-    target_field: str | None = option(None, "Name or 1-based number of the column that holds the summary.")
-    encoding: str = option("utf-8", "Encoding of text files, such as gb18030.")
-    sheet: str | None = option(None, "Sheet of a workbook. Unset: the one that has the fields.")
-
-
-@dataclass(frozen=True, config=CHECKED)
-class MetricSettings:
-    """Scoring"""
-
-    metric_unit: Literal["char", "word", "jieba"] | None = option(
-        None, "What ROUGE and BLEU count. Unset: char for Chinese references, word for English ones."
-    )
-
-
-@dataclass(frozen=True, config=CHECKED)
 class LengthSettings:
     """Lengths"""
 

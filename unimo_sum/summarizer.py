@@ -14,12 +14,12 @@ from unimo_sum.decoding.backend import Backend
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.selection import Summary, select
 from unimo_sum.errors import UserError
-from unimo_sum.lanes import Lanes
 from unimo_sum.model.folder import ModelFolder, check_positions
-from unimo_sum.runtime import start_paddle, thread_count
+from unimo_sum.runtime.lanes import Lanes
+from unimo_sum.runtime.startup import start_paddle, thread_count
 from unimo_sum.settings import BatchSizeSettings, DecodingSettings, LengthSettings, RuntimeSettings, names, pick
-from unimo_sum.text.source import read_source
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.source import read_source
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 GROUPS = (LengthSettings, DecodingSettings, BatchSizeSettings)

@@ -1,6 +1,6 @@
 """The eight functions of PaddleNLP's unimo-text example."""
 
-from unimo_sum.runtime import import_paddle
+from unimo_sum.runtime.startup import import_paddle
 
 import_paddle()
 

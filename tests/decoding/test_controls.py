@@ -13,8 +13,8 @@ from unimo_sum.decoding.constraints import Constraints, banned_pattern, fold
 from unimo_sum.decoding.selection import select
 from unimo_sum.decoding.strategies import Hypothesis
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.text.source import read_source
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.source import read_source
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 TEXTS = [row["content"] for row in short_rows(10)]
 BY_HEART = [

@@ -11,7 +11,7 @@ from scipy.special import erf, softmax
 from tests.tiny import load_stock, paddle
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import load_network, save_network
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"新桥今日通车市民出行更便捷"]
 SIZE, HEADS, WIDE, LAYERS = 16, 2, 24, 2

@@ -5,9 +5,9 @@ import os
 import signal
 import sys
 
-from unimo_sum import ranks
 from unimo_sum.cli import main
-from unimo_sum.runtime import import_paddle
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.startup import import_paddle
 
 
 def save_gradients(model, prefix, settings):

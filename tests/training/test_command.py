@@ -12,7 +12,7 @@ from tests.tiny import ROOT, load_stock, rows_of, short_rows, write_rows
 from tests.training.runs import launcher, logged, saved, words
 from unimo_sum.cli import flags as parser
 from unimo_sum.cli.train import SETTINGS
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.setup import TrainingSettings
 
 EVALUATE = "--do_eval --eval_file dev.jsonl"

@@ -95,7 +95,7 @@ def test_a_full_disk_and_a_kill_during_a_save_lose_nothing(train, flags, before_
     assert saved("run") == ["2"]
 
     killed_before_the_moments = (
-        "import os; from unimo_sum import cli, runtime; runtime.import_paddle();"
+        "import os; from unimo_sum import cli, utils;"
         "from unimo_sum.training import checkpoints;"
         "checkpoints.write_arrays = lambda *_: os.kill(os.getpid(), 9); cli.main()"
     )

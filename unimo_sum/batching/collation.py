@@ -9,7 +9,7 @@ from unimo_sum.batching.batch import IGNORE_INDEX, Batch
 from unimo_sum.batching.examples import Features
 from unimo_sum.batching.packing import get_unpad_data, pack, prefix_mask
 from unimo_sum.settings import BatchSettings
-from unimo_sum.text.layout import HIDDEN
+from unimo_sum.tokenizer.layout import HIDDEN
 
 PADDING_SCORE = -1e9  # PaddleNLP's value; the network makes its own masks, which fit fp16
 PLAIN = BatchSettings()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unimo_sum.text.layout import HIDDEN
+from unimo_sum.tokenizer.layout import HIDDEN
 
 NOTHING = -1  # before the start of a summary
 CUES = 4

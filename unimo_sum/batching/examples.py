@@ -5,8 +5,8 @@ from typing import Any
 
 from unimo_sum.batching.cues import copy_features
 from unimo_sum.settings import LengthSettings
-from unimo_sum.text.source import read_source
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.source import read_source
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 Features = dict[str, Any]
 

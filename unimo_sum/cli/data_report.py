@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
+from unimo_sum.data.lengths import MARKS, Counts, percentile, share_over, suggest_lengths
+from unimo_sum.data.similarity import article_groups
+from unimo_sum.data.survey import Survey
+from unimo_sum.data.token_counts import TokenCounts, count_tokens
 from unimo_sum.metrics.opening import opening_rouge
 from unimo_sum.settings import LengthSettings
-from unimo_sum.text.counting import TokenCounts, count_tokens
-from unimo_sum.text.files.similarity import article_groups
-from unimo_sum.text.files.survey import Survey
-from unimo_sum.text.lengths import MARKS, Counts, percentile, share_over, suggest_lengths
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 PERCENTILES = {"min": 0, "50%": 50, "90%": 90, "99%": 99, "max": 100}
 Lines = Iterator[tuple[str, str]]  # a label and its figures

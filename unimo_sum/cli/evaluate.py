@@ -10,9 +10,11 @@ from typing import Any
 
 from pydantic.dataclasses import dataclass
 
-from unimo_sum.atomic import atomic_path, check_output
+from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.settings import CHECKED, FileSettings, MetricSettings, option, pick
+from unimo_sum.metrics.settings import MetricSettings
+from unimo_sum.runtime.atomic import atomic_path, check_output
+from unimo_sum.settings import CHECKED, option, pick
 
 
 @dataclass(frozen=True, config=CHECKED)
@@ -31,9 +33,9 @@ FLAG_VALUES = {"true": True, "1": True, "false": False, "0": False}
 
 
 def run(given: dict[str, Any]) -> None:
+    from unimo_sum.data.reading import read_records
+    from unimo_sum.data.streams import display_name
     from unimo_sum.metrics.report import build_report
-    from unimo_sum.text.files.opening import display_name
-    from unimo_sum.text.files.reading import read_records
 
     job, files = pick(EvaluateSettings, given), pick(FileSettings, given)
     unit = pick(MetricSettings, given).metric_unit
@@ -63,7 +65,7 @@ def run(given: dict[str, Any]) -> None:
 
 
 def check_paths(job: EvaluateSettings) -> None:
-    from unimo_sum.text.files.writing import check_writable
+    from unimo_sum.data.writing import check_writable
 
     inputs = [job.predictions, job.references, job.baseline]
     if inputs.count("-") > 1:
@@ -77,8 +79,8 @@ def check_paths(job: EvaluateSettings) -> None:
 
 
 def read_system(path: str, files: FileSettings, rows: int, references: str) -> list[str]:
-    from unimo_sum.text.files.opening import display_name
-    from unimo_sum.text.files.reading import read_predictions
+    from unimo_sum.data.reading import read_predictions
+    from unimo_sum.data.streams import display_name
 
     predictions = read_predictions(path, files)
     if len(predictions) != rows:
@@ -91,9 +93,9 @@ def read_system(path: str, files: FileSettings, rows: int, references: str) -> l
 
 def read_finished(path: str, files: FileSettings) -> list[bool] | None:
     """The `finished` column that predict writes, if every row has it."""
-    from unimo_sum.text.files.fields import PREDICTION
-    from unimo_sum.text.files.formats import STRUCTURED, read_rows
-    from unimo_sum.text.files.opening import suffix_of
+    from unimo_sum.data.fields import PREDICTION
+    from unimo_sum.data.formats import STRUCTURED, read_rows
+    from unimo_sum.data.streams import suffix_of
 
     if suffix_of(path) not in STRUCTURED or not Path(path).is_file():  # a pipe cannot be read again
         return None

@@ -10,8 +10,9 @@ from typing import Any, Literal
 
 from pydantic.dataclasses import dataclass
 
+from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.settings import CHECKED, FileSettings, ModelSettings, RuntimeSettings, option, pick
+from unimo_sum.settings import CHECKED, ModelSettings, RuntimeSettings, option, pick
 
 SAMPLE_ROWS = 32
 
@@ -30,11 +31,11 @@ SETTINGS = (ModelSettings, ExportSettings, FileSettings, RuntimeSettings)
 
 
 def run(given: dict[str, Any]) -> None:
+    from unimo_sum.data.reading import read_records
     from unimo_sum.export.samples import CHINESE, ENGLISH
     from unimo_sum.model.folder import STEP_GRAPH, ModelFolder, is_model_file
-    from unimo_sum.runtime import start_paddle
-    from unimo_sum.text.files.reading import read_records
-    from unimo_sum.text.tokenizer import Tokenizer
+    from unimo_sum.runtime.startup import start_paddle
+    from unimo_sum.tokenizer.unimo import Tokenizer
 
     job = pick(ExportSettings, given)
     if not job.output_dir:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
+from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.settings import CHECKED, FileSettings, LengthSettings, MetricSettings, option, pick
+from unimo_sum.metrics.settings import MetricSettings
+from unimo_sum.settings import CHECKED, LengthSettings, option, pick
 
 if TYPE_CHECKING:
-    from unimo_sum.text.tokenizer import Tokenizer
+    from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -45,9 +47,9 @@ def find_tokenizer(model: str | None) -> "Tokenizer | None":
 
 def run(given: dict[str, Any]) -> None:
     from unimo_sum.cli.data_report import describe_file, describe_overlap
-    from unimo_sum.text.files.opening import display_name
-    from unimo_sum.text.files.reading import read_records
-    from unimo_sum.text.files.survey import survey
+    from unimo_sum.data.reading import read_records
+    from unimo_sum.data.streams import display_name
+    from unimo_sum.data.survey import survey
 
     settings, reading, limits = pick(InspectSettings, given), pick(FileSettings, given), pick(LengthSettings, given)
     unit = pick(MetricSettings, given).metric_unit

@@ -9,7 +9,9 @@ from typing import Any
 from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
+from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, option, pick
 
 
@@ -26,22 +28,22 @@ SETTINGS = (
     settings.ModelSettings,
     PredictSettings,
     settings.OutputSettings,
-    settings.FileSettings,
+    FileSettings,
     settings.LengthSettings,
     settings.DecodingSettings,
     settings.BatchSizeSettings,
-    settings.MetricSettings,
+    MetricSettings,
     settings.RuntimeSettings,
 )
 
 
 def run(given: dict[str, Any]) -> None:
+    from unimo_sum.data.reading import read_records
+    from unimo_sum.data.records import Record
     from unimo_sum.prediction.job import check_output_path, predict
-    from unimo_sum.ranks import world_size
-    from unimo_sum.text.files.reading import read_records
-    from unimo_sum.text.files.records import Record
+    from unimo_sum.runtime.ranks import world_size
 
-    job, files = pick(PredictSettings, given), pick(settings.FileSettings, given)
+    job, files = pick(PredictSettings, given), pick(FileSettings, given)
     if (job.predict_file is None) == (job.text is None):
         raise UserError("Give either --predict_file or --text.")
     to_stdout = "output_path" not in given and job.predict_file in (None, "-")

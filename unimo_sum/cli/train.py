@@ -6,7 +6,9 @@ python -m paddle.distributed.launch train.py --config zh-cpu --train_file train.
 from typing import Any
 
 from unimo_sum import settings
+from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import pick
 
 SETTINGS = (
@@ -14,7 +16,7 @@ SETTINGS = (
     settings.DataSettings,
     settings.RunSettings,
     settings.OutputSettings,
-    settings.FileSettings,
+    FileSettings,
     settings.NetworkSettings,
     settings.VocabularySettings,
     settings.LengthSettings,
@@ -22,7 +24,7 @@ SETTINGS = (
     settings.BatchSettings,
     settings.OptimizerSettings,
     settings.DecodingSettings,
-    settings.MetricSettings,
+    MetricSettings,
     settings.RuntimeSettings,
 )
 
@@ -41,6 +43,6 @@ def run(given: dict[str, Any]) -> None:
     if run.do_train:
         train(given)
     else:
-        records = list(read_split("dev", data, pick(settings.FileSettings, given), need_target=False))
+        records = list(read_split("dev", data, pick(FileSettings, given), need_target=False))
         records = [records[row] for row in spread(len(records), run.max_eval_samples)]
         predict(records, len(records), output, given, run.resume)

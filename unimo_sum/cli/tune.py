@@ -9,7 +9,9 @@ from typing import Any
 from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
+from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, option, pick
 
 
@@ -24,11 +26,11 @@ class TuneSettings:
 SETTINGS = (
     settings.ModelSettings,
     TuneSettings,
-    settings.FileSettings,
+    FileSettings,
     settings.LengthSettings,
     settings.DecodingSettings,
     settings.BatchSizeSettings,
-    settings.MetricSettings,
+    MetricSettings,
     settings.RuntimeSettings,
 )
 
@@ -45,7 +47,7 @@ def run(given: dict[str, Any]) -> None:
         raise UserError(
             f"There is no folder {name}. The settings are stored in the model, so give a checkpoint's folder."
         )
-    pairs = read_pairs("dev", settings.DataSettings(eval_file=job.eval_file), pick(settings.FileSettings, given))
+    pairs = read_pairs("dev", settings.DataSettings(eval_file=job.eval_file), pick(FileSettings, given))
     records = [pairs.record(row) for row in spread(len(pairs), job.max_eval_samples)]
     folder = ModelFolder.open(name)
     if not folder.summarizes:

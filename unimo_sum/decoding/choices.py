@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unimo_sum.text.source import Source
+from unimo_sum.tokenizer.source import Source
 
 NO_CHANCE = 1e-27  # Paddle's softmax gives even a banned token e^-64
 

@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from unimo_sum.metrics.units import segmenter
+from unimo_sum.postprocess.render import render
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.text.render import render
-from unimo_sum.text.scripts import has_han
-from unimo_sum.text.source import Source
+from unimo_sum.tokenizer.scripts import has_han
+from unimo_sum.tokenizer.source import Source
 
 Tokens = tuple[int, ...]
 BRACKETS = ("“”", "‘’", "《》", "〈〉", "「」", "『』", "（）", "【】", "〔〕", "()", "[]", "{}", '""')
@@ -104,7 +104,7 @@ class Constraints:
 
     def text_of(self, tokens: Tokens) -> str:
         if tokens not in self.texts:
-            self.texts[tokens] = render(tokens, self.source, self.source.tokenizer, self.copy_head)
+            self.texts[tokens] = render(tokens, self.source, self.copy_head)
         return self.texts[tokens]
 
     def long_enough(self, tokens: Tokens) -> bool:

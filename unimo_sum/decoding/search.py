@@ -14,7 +14,7 @@ from unimo_sum.decoding.constraints import Constraints, Tokens
 from unimo_sum.decoding.strategies import BeamSearch, Hypothesis, Sampling, Strategy, voting_samples
 from unimo_sum.model.config import BLOCK
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.text.source import Source
+from unimo_sum.tokenizer.source import Source
 
 SPARE_CHOICES = 24  # in case constraints reject the likeliest tokens
 

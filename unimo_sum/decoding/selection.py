@@ -7,10 +7,10 @@ from typing import Any
 from unimo_sum.decoding.strategies import Hypothesis
 from unimo_sum.metrics.rouge import rouge
 from unimo_sum.metrics.units import choose_unit, split_units
+from unimo_sum.postprocess.faithfulness import unsupported
+from unimo_sum.postprocess.render import render
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.text.faithfulness import unsupported
-from unimo_sum.text.render import render
-from unimo_sum.text.source import Source
+from unimo_sum.tokenizer.source import Source
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def select(
     """`hypotheses` come best score first. `article` is the whole text, of which `source` is what fitted."""
     if not (settings.constrained or settings.faithful or settings.select != "score" or settings.num_candidates > 1):
         hypotheses = hypotheses[: settings.num_return_sequences]  # as PaddleNLP does, for the same output
-    rendered = [(each, render(each.tokens, source, source.tokenizer, copy_head)) for each in hypotheses]
+    rendered = [(each, render(each.tokens, source, copy_head)) for each in hypotheses]
     ranked = by_score(Candidate(text, each.score, each.finished) for each, text in rendered if not each.voter)
     if not ranked:  # the constraints left no way to end
         return Summary(finished=False, truncated=source.truncated)

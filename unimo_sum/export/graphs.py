@@ -18,7 +18,7 @@ from unimo_sum.batching.cues import CUES
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.incremental import Step, encode
 from unimo_sum.model.network import Network
-from unimo_sum.runtime import quietly
+from unimo_sum.runtime.startup import quietly
 
 OPSET = 17
 

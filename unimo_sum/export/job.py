@@ -9,7 +9,6 @@ from statistics import median_high
 
 import onnx
 
-from unimo_sum.atomic import atomic_path
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.errors import UserError
 from unimo_sum.export.graphs import encode_graph, step_graph
@@ -19,10 +18,11 @@ from unimo_sum.metrics.units import choose_unit, split_units
 from unimo_sum.model.config import write_config
 from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder, write_settings
 from unimo_sum.model.loading import load_network
-from unimo_sum.runtime import thread_count
+from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.runtime.startup import thread_count
 from unimo_sum.settings import RuntimeSettings
 from unimo_sum.summarizer import Summarizer, banned_ids
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 SCORE_TOLERANCE = 0.01  # fp32 rounding moves a score a hundred times less

@@ -10,8 +10,8 @@ from unimo_sum.metrics import layout, plots
 from unimo_sum.metrics.report import Report, ScoredRow
 from unimo_sum.metrics.standard import METRICS, SEED
 from unimo_sum.metrics.units import UNIT_NAMES, split_units
-from unimo_sum.text.faithfulness import unsupported
-from unimo_sum.text.spans import copied_spans
+from unimo_sum.postprocess.copied_spans import copied_spans
+from unimo_sum.postprocess.faithfulness import unsupported
 
 ROWS_IN_SECTION = 8
 SOURCE_CHARACTERS_SHOWN = 5000

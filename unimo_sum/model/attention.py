@@ -11,7 +11,7 @@ from paddle.nn import functional as F
 from unimo_sum.batching.indices import heads_first, padded_rows, visible_keys
 from unimo_sum.model import ops
 from unimo_sum.model.config import ModelConfig
-from unimo_sum.text.layout import HIDDEN
+from unimo_sum.tokenizer.layout import HIDDEN
 
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 GPU_ALIGNMENT = 8  # the fused kernels want a length that divides by this

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from unimo_sum.atomic import atomic_path
 from unimo_sum.errors import UserError
 from unimo_sum.model.config import ModelConfig, read_config, read_json, write_json
 from unimo_sum.model.locate import UNTUNED_UNIMO, locate
+from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings
 
 SETTINGS_FILE = "unimo_sum.json"

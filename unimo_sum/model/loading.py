@@ -12,7 +12,7 @@ from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.network import Network
 from unimo_sum.model.weights import WORD_EMBEDDINGS, Weights, read_weights, write_weights
 from unimo_sum.settings import NetworkSettings
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 POSITIONS = "unimo.embeddings.position_embeddings.weight"
 DECODER_BIAS = "lm_head.decoder_bias"

@@ -5,10 +5,10 @@ import os
 import re
 from pathlib import Path
 
-from unimo_sum.atomic import atomic_path
 from unimo_sum.errors import UserError
 from unimo_sum.model.config import ModelConfig, write_config
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 BAIDU = "https://bj.bcebos.com/paddlenlp/models/transformers/unimo"

@@ -9,16 +9,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from unimo_sum import ranks
-from unimo_sum.atomic import check_output, remove_leftovers
+from unimo_sum.data.records import Record
+from unimo_sum.data.writing import check_writable
+from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.model.folder import ModelFolder, is_model_file
 from unimo_sum.prediction.journal import Journal
 from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.streaming import summarize_windows
-from unimo_sum.settings import MetricSettings, ModelSettings, RuntimeSettings, pick
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.atomic import check_output, remove_leftovers
+from unimo_sum.settings import ModelSettings, RuntimeSettings, pick
 from unimo_sum.summarizer import Plan, Summarizer
-from unimo_sum.text.files.records import Record
-from unimo_sum.text.files.writing import check_writable
 
 logger = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from unimo_sum.atomic import atomic_path
+from unimo_sum.data.records import Record
 from unimo_sum.errors import UserError
 from unimo_sum.prediction.streaming import Result
+from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.summarizer import Summary
-from unimo_sum.text.files.records import Record
 
 FORMAT_VERSION = 1
 

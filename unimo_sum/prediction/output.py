@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from unimo_sum.data.records import Record
+from unimo_sum.data.writing import write_predictions
 from unimo_sum.prediction.streaming import Result
 from unimo_sum.summarizer import Plan, Summary
-from unimo_sum.text.files.records import Record
-from unimo_sum.text.files.writing import write_predictions
 
 if TYPE_CHECKING:
     from unimo_sum.metrics.report import Report

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from itertools import islice
 
-from unimo_sum import ranks
-from unimo_sum.progress import show_progress
+from unimo_sum.data.records import Record
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.progress import show_progress
 from unimo_sum.summarizer import WINDOW_BATCHES, Summarizer, Summary
-from unimo_sum.text.files.records import Record
 
 Result = tuple[Record, Summary]
 

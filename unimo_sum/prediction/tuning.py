@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from unimo_sum.data.lengths import percentile
+from unimo_sum.data.records import Record
 from unimo_sum.metrics.rouge import best_rouge
+from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.metrics.units import choose_unit, split_units
 from unimo_sum.model.folder import SETTINGS_FILE, ModelFolder, write_settings
-from unimo_sum.progress import show_progress
-from unimo_sum.settings import DecodingSettings, MetricSettings, RuntimeSettings, pick
+from unimo_sum.runtime.progress import show_progress
+from unimo_sum.settings import DecodingSettings, RuntimeSettings, pick
 from unimo_sum.summarizer import Plan, Summarizer, Summary
-from unimo_sum.text.files.records import Record
-from unimo_sum.text.lengths import percentile
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 MIN_GAIN = 0.1  # of ROUGE-L

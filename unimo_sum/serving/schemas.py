@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from unimo_sum.postprocess.copied_spans import copied_spans
+from unimo_sum.postprocess.faithfulness import unsupported
 from unimo_sum.settings import DecodingSettings, LengthSettings
 from unimo_sum.summarizer import Plan, Summary
-from unimo_sum.text.faithfulness import unsupported
-from unimo_sum.text.spans import copied_spans
 
 _GROUPS: tuple[Any, ...] = (LengthSettings, DecodingSettings)
 SETTING_FIELDS: dict[str, Any] = {

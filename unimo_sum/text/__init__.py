@@ -1,1 +1,1 @@
-"""Files, tokens and clean text. No Paddle."""
+"""Holds only the public import path of the tokenizer."""

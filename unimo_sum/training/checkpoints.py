@@ -8,8 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from unimo_sum import ranks
-from unimo_sum.atomic import atomic_path
+from unimo_sum.data.spool import Pairs
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ModelFolder, write_settings, write_versioned
@@ -19,10 +18,11 @@ from unimo_sum.model.weights import write_arrays
 from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.streaming import summarize_windows
 from unimo_sum.prediction.tuning import tune
-from unimo_sum.runtime import thread_count
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.runtime.startup import thread_count
 from unimo_sum.summarizer import Summarizer, banned_ids
-from unimo_sum.text.files.spool import Pairs
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.monitor import Monitor
 from unimo_sum.training.optimizer import Optimizer
 from unimo_sum.training.run_folder import BEST, OPTIMIZER_FILE, STATE_FILE, RunFolder, State

@@ -6,16 +6,17 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from unimo_sum.data.lengths import MARKS, share_over, suggest_lengths
+from unimo_sum.data.reading import read_records
+from unimo_sum.data.records import Record
+from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.splitting import count_shared, hold_out
+from unimo_sum.data.spool import Pairs, spool
 from unimo_sum.errors import UserError
-from unimo_sum.runtime import import_paddle, quietly
-from unimo_sum.settings import DataSettings, DecodingSettings, FileSettings, LengthSettings, RunSettings
-from unimo_sum.text.files.overlap import count_shared, hold_out
-from unimo_sum.text.files.reading import read_records
-from unimo_sum.text.files.records import Record
-from unimo_sum.text.files.spool import Pairs, spool
-from unimo_sum.text.lengths import MARKS, share_over, suggest_lengths
-from unimo_sum.text.source import read_source
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.runtime.startup import import_paddle, quietly
+from unimo_sum.settings import DataSettings, DecodingSettings, LengthSettings, RunSettings
+from unimo_sum.tokenizer.source import read_source
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 SAMPLE_ROWS = 3000  # enough for percentiles and for frequent characters

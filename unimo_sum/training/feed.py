@@ -7,16 +7,16 @@ from itertools import count
 
 import numpy as np
 
-from unimo_sum import ranks
 from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.collation import collate
 from unimo_sum.batching.examples import training_features
 from unimo_sum.batching.loader import Converted, load_batches
 from unimo_sum.batching.sampling import Sampler
-from unimo_sum.progress import show_progress
-from unimo_sum.text.files.spool import Pairs
-from unimo_sum.text.lengths import MARKS
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.data.lengths import MARKS
+from unimo_sum.data.spool import Pairs
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.progress import show_progress
+from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.setup import TrainingSettings
 
 

@@ -8,13 +8,13 @@ from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from unimo_sum import ranks
+from unimo_sum.data.spool import Pairs
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.weights import read_arrays
-from unimo_sum.runtime import start_paddle, thread_count
-from unimo_sum.text.files.spool import Pairs
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.startup import start_paddle, thread_count
+from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.data import Survey, load_data, sample_of
 from unimo_sum.training.run_folder import OPTIMIZER_FILE, RunFolder, State, read_state
 from unimo_sum.training.setup import TrainingSettings, prepare_tokenizer

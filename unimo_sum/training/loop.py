@@ -4,9 +4,9 @@ import logging
 import signal
 import time
 
-from unimo_sum import ranks
 from unimo_sum.errors import UserError
-from unimo_sum.progress import show_progress
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.progress import show_progress
 from unimo_sum.training.checkpoints import Checkpoints
 from unimo_sum.training.feed import Feed, StepData
 from unimo_sum.training.optimizer import learning_rate

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from unimo_sum.atomic import atomic_path
 from unimo_sum.metrics.report import Report
-from unimo_sum.runtime import quietly
+from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.runtime.startup import quietly
 from unimo_sum.training.run_folder import CURVE, METRICS, VISUALDL, State
 
 logger = logging.getLogger(__name__)

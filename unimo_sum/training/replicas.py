@@ -8,9 +8,9 @@ from paddle import Tensor
 
 from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.indices import balanced
-from unimo_sum.lanes import Lanes
 from unimo_sum.model.network import Network
 from unimo_sum.model.ops import view
+from unimo_sum.runtime.lanes import Lanes
 
 
 class Replicas:

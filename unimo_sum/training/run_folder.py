@@ -10,9 +10,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from unimo_sum.atomic import atomic_path, remove_folder, remove_leftovers
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import read_versioned
+from unimo_sum.runtime.atomic import atomic_path, remove_folder, remove_leftovers
 from unimo_sum.settings import RunSettings
 
 STATE_FILE, OPTIMIZER_FILE = "training_state.json", "optimizer.safetensors"

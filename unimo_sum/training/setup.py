@@ -5,22 +5,24 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from unimo_sum import ranks
 from unimo_sum import settings as groups
+from unimo_sum.data.lengths import MARKS
+from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.spool import Pairs
 from unimo_sum.errors import UserError
+from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.model.folder import ModelFolder, check_positions
+from unimo_sum.runtime import ranks
 from unimo_sum.settings import pick
-from unimo_sum.text.files.spool import Pairs
-from unimo_sum.text.lengths import MARKS
-from unimo_sum.text.tokenizer import Tokenizer
-from unimo_sum.text.vocabulary import build_tokenizer, extend_vocab, pad_vocab
+from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
     model: groups.ModelSettings
     data: groups.DataSettings
-    files: groups.FileSettings
+    files: FileSettings
     run: groups.RunSettings
     output: groups.OutputSettings
     network: groups.NetworkSettings
@@ -30,7 +32,7 @@ class TrainingSettings:
     batching: groups.BatchSettings
     optimizer: groups.OptimizerSettings
     decoding: groups.DecodingSettings
-    metrics: groups.MetricSettings
+    metrics: MetricSettings
     runtime: groups.RuntimeSettings
 
     @classmethod

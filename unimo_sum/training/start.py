@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from unimo_sum.ranks import rank
+from unimo_sum.runtime.ranks import rank
 
 
 def print_args(args: Any) -> None:

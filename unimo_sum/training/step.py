@@ -8,10 +8,10 @@ from functools import partial
 
 import paddle
 
-from unimo_sum import ranks
 from unimo_sum.batching.batch import Batch
-from unimo_sum.lanes import MOST_LANES, Lanes
 from unimo_sum.model.network import Network
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.lanes import MOST_LANES, Lanes
 from unimo_sum.settings import OptimizerSettings
 from unimo_sum.training.loss import summed_loss
 from unimo_sum.training.optimizer import Optimizer

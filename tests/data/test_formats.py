@@ -1,0 +1,225 @@
+import csv
+import gzip
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from openpyxl import load_workbook
+from pyarrow import parquet
+
+from unimo_sum.data.json_rows import json_values
+from unimo_sum.data.reading import read_records
+from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.streams import MAX_ROW, MAX_TEXT
+from unimo_sum.errors import UserError
+
+PAIRS = [('新桥通车, 市民说"方便"; A&B <好>', "007"), ("第一段\n第二段", "2024"), ("Rain delays the match.", "Rain")]
+ROWS = [{"content": source, "title": title} for source, title in PAIRS]
+JSON_LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def table(delimiter=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([("content", "title"), *PAIRS])
+    return text.getvalue()
+
+
+LCSTS = "".join(
+    f"<doc id={i}>\n  <summary>\n    {title}\n  </summary>\n  <short_text>\n    {source}\n  </short_text>\n</doc>\n"
+    for i, (source, title) in enumerate(PAIRS)
+)
+CLEAN = {
+    "lines.jsonl": JSON_LINES,
+    "lines.json": JSON_LINES,
+    "lines.txt": JSON_LINES,
+    "fenced.jsonl": f"```json\n// three rows\n{JSON_LINES}```\n",
+    "array.json": json.dumps(ROWS) + "\n",
+    "indented.JSON": json.dumps(ROWS, indent=2) + "\n",
+    "indented.jsonl": "".join(json.dumps(row, indent=2) + "\n" for row in ROWS),
+    "wrapped.json": json.dumps({"version": 1, "data": ROWS}),
+    "by_id.json": json.dumps({f"id{i}": row for i, row in enumerate(ROWS)}),
+    "columns.json": json.dumps({name: [row[name] for row in ROWS] for name in ROWS[0]}),
+    "pandas.json": json.dumps({name: {i: row[name] for i, row in enumerate(ROWS)} for name in ROWS[0]}),
+    "commas.csv": table(),
+    "semicolons.csv": table(";"),
+    "hinted.csv": "sep=;\n" + table(";"),
+    "titled.csv": "Summary\nExported,today\n\n" + table() + ",\n",
+    "fenced.csv": f"```csv\n{table()}```\n",
+    "tabs.tsv": table("\t"),
+    "tabs.txt": table("\t"),
+    "lcsts.txt": LCSTS,
+}
+SAVINGS = {
+    "clean": str.encode,
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "blank lines": lambda text: f"{text}\n \n".encode(),
+    "no final newline": lambda text: text.rstrip("\n").encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("name", CLEAN)
+def test_every_text_format_however_saved(save, read, name, saving):
+    assert read(save(name + ".gz" * (saving == "gzip"), SAVINGS[saving](CLEAN[name]))) == PAIRS
+
+
+@pytest.mark.parametrize("name", ["lines.jsonl", "commas.csv", "tabs.tsv", "lcsts.txt"])
+def test_files_joined_with_cat(save, read, name):
+    assert read(save(name, f"\ufeff{CLEAN[name]}\n" * 2)) == PAIRS * 2
+
+
+def test_parquet(save, read):
+    path = save("rows.parquet", b"")
+    with pytest.raises(UserError, match="not a readable Parquet"):
+        read(path)
+    parquet.write_table(pa.Table.from_pylist(ROWS), path)
+    assert read(path) == PAIRS
+
+
+def test_a_folder_is_read_in_natural_order(save):
+    for name in ("10.txt", "2.TXT", "._2.txt", "notes.md"):
+        folder = Path(save(name, f"{name}\r\n正文\r\n")).parent
+    records = read_records(str(folder), FileSettings())
+    assert [(r.row["file"], r.source) for r in records] == [("2.TXT", "2.TXT\n正文"), ("10.txt", "10.txt\n正文")]
+
+
+def test_blank_lines_between_texts_are_rows(save, read):
+    expected = [("",), ("甲\u2028乙",), ("",), ("[丙]",)]
+    assert read(save("a.txt", "\n甲\u2028乙\n \n[丙]\n\n\n")) == expected
+    assert read(save("a.csv", "content\n\n甲\u2028乙\n\n[丙]\n\n")) == expected
+    assert read(save("b.txt", "甲\n\n乙"), need_source=False, need_target=True) == [("", "甲"), ("",), ("", "乙")]
+
+
+@pytest.mark.parametrize("line", ["Text, they say, is cheap.", "{快讯}新桥通车", "[1] A study", "正文"])
+def test_prose_is_not_taken_for_another_format(save, read, line):
+    assert read(save("a.txt", f"{line}\n乙\n")) == [(line,), ("乙",)]
+
+
+def test_tabs_in_plain_text_are_pointed_out(save, read, caplog):
+    assert read(save("a.txt", "甲\t乙\n")) == [("甲\t乙",)]
+    assert "--source_field" in caplog.text
+
+
+@pytest.mark.parametrize("line", ["新桥通车", '{"content": "新桥通车"}'])
+def test_a_pipe_gives_a_row_before_it_closes_in_any_locale(line):
+    code = "from unimo_sum.data.reading import *; print(ascii(next(read_records('-', FileSettings())).source))"
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        [sys.executable, "-c", code], env=environment, cwd=Path(__file__).parents[3], **pipes
+    ) as child:
+        child.stdin.write(f"{line}\n".encode())
+        child.stdin.flush()
+        assert child.wait(120) == 0
+        assert child.stdout.read().decode().strip() == ascii("新桥通车")
+
+
+def test_quotes_in_unquoted_tsv_are_text(save, read):
+    pairs = [('"Yes," he said', "a"), ('"never closed', "b"), ("middle", "c"), ('a 12"', "d"), ('"last', "e")]
+    assert read(save("a.tsv", "".join(f"{a}\t{b}\n" for a, b in [("content", "title"), *pairs]))) == pairs
+
+
+def test_a_quoted_newline_in_the_middle_of_a_tsv_row(save, read):
+    assert read(save("a.tsv", 'id\tcontent\ttitle\n1\t"甲\n乙"\t丙\n')) == [("甲\n乙", "丙")]
+
+
+def test_workbook_cells_stay_as_shown(save, read):
+    rows = [["新闻"], [], ["正文", "标题"], ["甲_x000D_\n乙", 2024], [], ["丙", "007"], ["丁", 7], ["戊", "#N/A"]]
+    path = save("a.xlsx", {"说明": [["每周更新"]], "数据": rows})
+    book = load_workbook(path)
+    book["数据"]["B7"].number_format = "000"
+    book.save(path)
+    assert read(path) == [("甲\n乙", "2024"), ("丙", "007"), ("丁", "007"), ("戊",)]
+
+
+def test_two_sheets_with_the_fields_need_a_choice(save, read):
+    path = save("a.xlsx", {name: [["content"], [name]] for name in ("train", "dev")})
+    for flags in ({}, {"sheet": "test"}):
+        with pytest.raises(UserError, match="--sheet: train, dev"):
+            read(path, **flags)
+    assert read(path, sheet="Dev") == read(path, sheet="2") == [("dev",)]
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("gb18030", 5001), ("utf-16", 1), ("utf-16-le", 1)])
+def test_another_encoding_is_named_not_guessed(save, read, encoding, line):
+    path = save("a.txt", ("plain\n" * 5000 + "新桥通车\n").encode(encoding))
+    with pytest.raises(UserError, match=f"line {line}: .*--encoding"):
+        read(path)
+    assert read(path, encoding=encoding)[4999:] == [("plain",), ("新桥通车",)]
+
+
+GOOD = '{"content": "甲", "title": "乙"}\n'
+REFUSED = {
+    "broken.jsonl": (GOOD * 7000 + '{"content": "甲\n' + GOOD, r"broken\.jsonl, line 7001: broken JSON"),
+    "indented.json": ('[\n{\n"content": "甲"\n"title": 1}]', "line 2: broken JSON .* on line 3"),
+    "cut.json": (f"[{GOOD},{GOOD}", "cut short"),
+    "lists.jsonl": ('["甲", "乙"]\n["丙", "丁"]\n', "line 2: a row must be an object"),
+    "nested.jsonl": ('{"content": {"a": 1}, "title": "乙"}', "is not text"),
+    "deep.jsonl": ('{"a":' * 150 + "1" + "}" * 150 + "\n", "nested over 100"),
+    "deeper.json": ("[" * 100_000, "nested over 100"),
+    "long.jsonl": (GOOD + GOOD.replace("甲", "a" * (MAX_TEXT + 1)), "line 2: .* 1,000,000 characters"),
+    "endless.jsonl": ('{"content": "' + "a" * MAX_ROW, "line 1: .* 8,000,000 characters"),
+    "endless.txt": ("a" * (MAX_ROW + 1), "line 1: .* 8,000,000 characters"),
+    "open.csv": ('content,title\n"甲,乙\n丙,丁\n', "line 2: a quoted cell"),
+    "ragged.csv": ("content,title\n甲,乙\n甲,乙,丙\n", "line 3: 3 cells under 2 columns"),
+    "cut.txt": (LCSTS[:-20], "line 18: this LCSTS entry"),
+    "cut.jsonl.gz": (gzip.compress(GOOD.encode() * 99)[:-9], "damaged gzip"),
+    "old.xls": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"Save it as \.xlsx"),
+    "text.xlsx": ("content,title", "not a readable workbook"),
+    "letter.docx": (b"PK", "cannot be read"),
+    "empty.csv": ("", "no rows"),
+    "header.csv": ("content,title\n", "no rows"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refusals_name_the_cause(save, read, name):
+    content, message = REFUSED[name]
+    with pytest.raises(UserError, match=message):
+        read(save(name, content))
+
+
+def test_a_one_line_array_may_pass_the_row_limit(save, read):
+    assert read(save("a.json", json.dumps([{"content": "长" * 500_000}] * 4))) == [("长" * 500_000,)] * 4
+
+
+def test_half_an_emoji_is_replaced(save, read):
+    assert read(save("a.jsonl", '{"content": "\\ud83d\\ude00好\\ud83d"}\n')) == [("😀好\ufffd",)]
+
+
+VALUES = st.recursive(st.none() | st.integers() | st.text(), st.lists, max_leaves=4)
+
+
+@given(st.lists(st.dictionaries(st.text(), VALUES, max_size=3), max_size=4), st.integers(1, 40), st.booleans())
+def test_json_cut_into_any_pieces_equals_the_standard_parser(rows, size, indent):
+    text = json.dumps(rows, indent=indent or None)
+    pieces = (line[at : at + size] for line in text.splitlines(True) for at in range(0, len(line), size))
+    assert [value for _, value in json_values(pieces, "file")] == json.loads(text)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
+@given(st.sampled_from(list(CLEAN)), st.integers(0, 200), st.integers(0, 9), st.text('"\\,\t\n\r{}[]<>\0', max_size=3))
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(save, read, name, at, lost, junk):
+    try:
+        read(save(name, CLEAN[name][:at] + junk + CLEAN[name][at + lost :]))
+    except UserError as error:
+        assert name in str(error)
+
+
+def test_real_lcsts_and_csl(shared, read):
+    lcsts = read(shared / "cases/lcsts_part_iii.txt", need_target=True)
+    assert (len(lcsts), lcsts[0][1]) == (20, "可穿戴技术十大设计原则")
+    csl = shared / "cases/csl_no_header.tsv"
+    expected = [tuple(map(str.strip, line.split("\t")[1:])) for line in csl.read_text("utf-8").splitlines()]
+    assert read(csl, source_field="2", target_field="3") == expected
+    with pytest.raises(UserError, match='1: "to title", 2: '):
+        read(csl)

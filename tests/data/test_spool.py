@@ -1,0 +1,98 @@
+import random
+import tempfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unimo_sum.data import spool as spool_module
+from unimo_sum.data.records import Record
+from unimo_sum.data.splitting import count_shared, groups_of, hold_out
+from unimo_sum.data.spool import spool
+from unimo_sum.data.survey import survey
+from unimo_sum.errors import UserError
+
+
+def records(rows):
+    return (Record(source, tuple(titles), {}, number) for number, (source, *titles) in enumerate(rows, 1))
+
+
+def articles(count, seed=0, length=100):
+    draw = random.Random(seed)
+    return ["".join(chr(0x4E00 + draw.randrange(3000)) for _ in range(length)) for _ in range(count)]
+
+
+def pairs_of(sources):
+    return spool(records((source, "题") for source in sources))
+
+
+@given(st.lists(st.tuples(st.text(max_size=9), st.lists(st.text(min_size=1, max_size=4), max_size=3)), max_size=12))
+def test_pairs_behave_as_a_list_of_the_whole_rows(rows):
+    kept = [(source, tuple(titles), number) for number, (source, titles) in enumerate(rows, 1) if source and titles]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(spool_module, "BATCH_CHARS", 10)
+        whole = spool(records((source, *titles) for source, titles in rows))
+    assert whole.skipped == len(rows) - len(kept)
+    for pairs, expected in ((whole, kept), (whole.select(range(len(kept))[::-2]), kept[::-2])):
+        assert list(pairs) == [{"content": source, "title": titles[0]} for source, titles, _ in expected]
+        assert [(r.source, r.references, r.number) for r in map(pairs.record, range(len(pairs)))] == expected
+        assert list(pairs.char_lengths()) == [len(source + titles[0]) for source, titles, _ in expected]
+        scanned = {index: text for batch in pairs.scan("content") for index, text in zip(*batch, strict=True)}
+        assert scanned == {index: row[0] for index, row in enumerate(expected)}
+
+
+def test_the_fingerprint_follows_the_content_alone():
+    rows = [("甲乙", "丙"), ("丁", "戊")]
+    pairs = spool(records(rows))
+    assert spool(records([("",), *rows])).fingerprint == pairs.fingerprint
+    changed = [rows[::-1], [("甲", "丙"), ("乙丁", "戊")], [("甲乙", "丙"), ("丁", "己")]]
+    others = [*(spool(records(rows)) for rows in changed), pairs.select([0]), pairs.select([1])]
+    assert len({other.fingerprint for other in [pairs, *others]}) == 6
+
+
+def test_the_spool_has_no_name_to_leave_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    pairs = pairs_of(["甲"])
+    assert (len(pairs), list(tmp_path.iterdir())) == (1, [])
+
+
+def test_reprints_stay_on_one_side():
+    edits = [str, lambda s: f"【转载】{s}（来源：晚报）", lambda s: f"{s[:50]}改{s[51:]}", "，".join]
+    rows = [(edit(source), str(story)) for edit in edits for story, source in enumerate(articles(200))]
+    pairs = spool(records(rows))
+    train, dev = hold_out(pairs, 0.25, seed=1)
+    assert (len(train), len(dev)) == (600, 200)
+    assert not {row["title"] for row in train} & {row["title"] for row in dev}
+    assert list(hold_out(pairs, 0.25, seed=1)[1]) == list(dev) != list(hold_out(pairs, 0.25, seed=2)[1])
+
+
+def test_neither_side_is_empty():
+    one, other = articles(2)
+    for fraction in (0.001, 0.999):
+        assert sorted(map(len, hold_out(pairs_of([one, one, other]), fraction, 0))) == [1, 2]
+    with pytest.raises(UserError, match="two different articles"):
+        hold_out(pairs_of([one, one]), 0.5, 0)
+
+
+def test_shared_rows_are_counted_and_a_shared_footer_is_not():
+    sources = [source + "更多内容请关注本报官方微博" for source in articles(600)]
+    train = pairs_of([*sources[:500], "短", "Rain delays the MATCH"])
+    dev = pairs_of([*sources[497:], "短", "长", "ｒａｉｎ delays the match!", "Sun starts the match"])
+    assert count_shared(train, dev) == 5
+    assert count_shared(train, pairs_of([])) == 0
+
+
+def test_groups_agree_with_exact_similarity_on_real_abstracts(real_rows):
+    sources = [row["content"] for name in ("train", "dev") for row in real_rows(f"scitldr/{name}")]
+    (labels,) = groups_of(pairs_of(sources))
+    first = {}
+    for label, source in zip(labels, sources, strict=True):
+        words, others = set(source.split()), set(first.setdefault(label, source).split())
+        assert len(words & others) / len(words | others) > 0.4
+    assert len(first) < len(set(sources))
+
+
+def test_a_survey_samples_the_whole_file():
+    found = survey(records((str(number), "题") for number in range(2000)), sample_rows=100)
+    assert (found.rows, len(found.sketches), len(found.sample)) == (2000, 2000, 100)
+    assert 35 < sum(int(source) >= 1000 for source, _ in found.sample) < 65

@@ -1,0 +1,85 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unimo_sum.postprocess.copied_spans import copied_spans
+from unimo_sum.postprocess.faithfulness import unsupported
+from unimo_sum.postprocess.numerals import parse_number
+
+TEXTS = st.text("零一两三十百千万亿点分之成多人元%.,-0159３aAKsİé² 桥", max_size=20)
+
+
+@pytest.mark.parametrize(
+    ("summary", "source", "hits"),
+    [
+        ("投资2亿", "投资2万", ["2亿"]),
+        ("利率3.5%", "利率35%，票价3.5元", ["3.5%"]),
+        ("三人受伤", "三家店的两人受伤", ["三人"]),
+        ("三人受伤", "3名工人受伤", []),
+        ("3万人到场", "三万人到场", []),
+        ("售价1299元", "售价1,299块", []),
+        ("售价１２元", "售价12元", []),
+        ("融资5亿美元", "融资5亿元", ["5亿美元"]),
+        ("增长三成", "增长百分之三十", []),
+        ("四分之一停产", "25%停产", []),
+        ("至少涨3%", "涨3-5%", []),
+        ("再融资120亿股价下跌", "募集120亿元", []),
+        ("千亿元市场", "规模达到千亿。", []),
+        ("涨3%", "第3，上涨", ["3%"]),
+        ("1.2万人", "12345人", []),
+        ("1万人", "14000人", ["1万人"]),
+        ("近3万人", "28500人", []),
+        ("2014年开业", "2013年开业", ["2014年"]),
+        ("一个万一：三星十分看好百度", "公司看好", []),
+        ("iPhone6支持WiFi", "IPHONE 6支持Wi-Fi", []),
+        ("iPhone7与App，App", "iPhone6与Apple", ["iPhone7", "App"]),
+        ("Rain stops play in Oslo for three days", "Play in Bergen was halted for 2 days.", ["Oslo", "three days"]),
+        ("Firm raises $2 million", "It got 2,000,000 dollars.", []),
+        ("One of the best GANs for RL", "A GAN for reinforcement learning.", []),
+        ("Heavy Rain Halts Final Match At NASA", "It was wet.", ["NASA"]),
+    ],
+)
+def test_hits(summary, source, hits):
+    assert unsupported(summary, source) == hits
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("两千零八", 2008),
+        ("二〇一四", 2014),
+        ("十五", 15),
+        ("一百一十", 110),
+        ("三万五", 35_000),
+        ("一百二十万", 1_200_000),
+        ("1亿2000万", 120_000_000),
+        ("1.5万亿", 1.5e12),
+        ("三点五", 3.5),
+        ("twenty-five thousand", 25_000),
+    ],
+)
+def test_number_values(text, value):
+    assert parse_number(text)[0] == value
+
+
+@given(TEXTS)
+def test_a_text_supports_itself(text):
+    assert unsupported(text, text) == []
+
+
+@given(TEXTS, TEXTS)
+def test_hits_are_written_as_in_the_summary(summary, source):
+    assert all(hit in summary for hit in unsupported(summary, source))
+
+
+@pytest.mark.parametrize(
+    ("summary", "source", "copied"),
+    [
+        ("新桥通车了", "新路旁，新桥今日通车。好了", ["新桥", "通车"]),
+        ("smart hub售价25元", "İ Smart  Hub售价250元", ["Smart  Hub售价"]),
+        ("Rain delays the match", "The train and the match had delays.", ["the match", "delays"]),
+        ("", "新桥", []),
+    ],
+)
+def test_copied_spans(summary, source, copied):
+    assert [source[start:end] for start, end in copied_spans(summary, source)] == copied

@@ -1,0 +1,1 @@
+"""Data files in and out: formats, columns, splits and statistics. No Paddle."""

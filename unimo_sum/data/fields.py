@@ -1,0 +1,97 @@
+"""Which columns hold the article and its summaries."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from unimo_sum.data.settings import FileSettings
+
+SOURCES = {"content", "source", "text", "article", "document", "body", "src", "short_text", "input", "dialogue"}
+SOURCES |= {"source_text", "正文", "内容", "文章", "原文", "文本", "內容"}
+TARGETS = {"title", "target", "summary", "headline", "highlights", "tgt", "reference", "output", "target_text"}
+TARGETS |= {"标题", "题目", "標題"}
+EITHER = {"abstract", "摘要"}  # the summary of an article, but the source of a paper's title
+MORE_REFERENCES = "references"
+PREDICTION = "prediction"
+FLAGS = "--source_field and --target_field (a name or a column number)"
+
+
+def plain(name: str) -> str:
+    """A column's name less its case, its spacing, and the "(2)" that tells a repeated name apart."""
+    name = re.sub(r" \(\d+\)$", "", unicodedata.normalize("NFKC", name)).replace("\u200b", "")
+    return "_".join(name.lower().replace("-", " ").split())
+
+
+def column_names(header: Iterable[str]) -> list[str]:
+    """Give every column a name of its own."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header, 1):
+        name = cell if cell.strip() else f"column_{position}"
+        names[f"{name} ({position})" if name in names else name] = None
+    return list(names)
+
+
+def named(columns: Sequence[str], wanted: str) -> list[str]:
+    """The columns that a flag means: a name, a 1-based number, or several with commas between."""
+    if wanted in columns:
+        return [wanted]
+    if found := [column for column in columns if plain(column) == plain(wanted)]:
+        return found[:1]
+    if "," in wanted:
+        parts = [named(columns, part.strip()) for part in wanted.split(",")]
+        return [part[0] for part in parts] if all(parts) else []
+    return [columns[int(wanted) - 1]] if wanted.isdecimal() and 0 < int(wanted) <= len(columns) else []
+
+
+def is_numbered(flag: str | None) -> bool:
+    return bool(flag and re.fullmatch(r"[\d, ]+", flag))
+
+
+def header_score(cells: Sequence[str], settings: FileSettings) -> int:
+    """How much a row looks like the header: 2 for naming the source, and 1 for naming the title."""
+    names = {plain(cell) for cell in cells if len(cell) < 200}
+
+    def has(flag: str | None, usual: set[str]) -> bool:
+        if flag and not is_numbered(flag):
+            return bool(names & {plain(part) for part in (flag, *flag.split(","))})
+        return bool(names & (usual | ({f"column_{flag}", PREDICTION} if flag else set())))
+
+    source = has(settings.source_field, SOURCES | EITHER)
+    either = EITHER if names & SOURCES else set()
+    return 2 * source + has(settings.target_field, TARGETS | either | {MORE_REFERENCES})
+
+
+@dataclass(frozen=True)
+class Fields:
+    sources: list[str]  # more than one is a doubt, as is more than one title that no flag chose
+    targets: list[str]
+    more: list[str]
+
+
+def find_fields(columns: Sequence[str], settings: FileSettings, need_source: bool) -> Fields:
+    sources = named(columns, settings.source_field) if settings.source_field else []
+    targets = named(columns, settings.target_field) if settings.target_field else []
+
+    def among(names: set[str]) -> list[str]:
+        return [column for column in columns if plain(column) in names and column not in sources + targets]
+
+    if not settings.source_field:
+        has_title = targets or among(TARGETS)
+        sources = among(SOURCES) or (among(EITHER) if need_source or has_title else [])
+    if settings.target_field:
+        return Fields(sources, targets, [])
+    more = among({MORE_REFERENCES})
+    targets = among(TARGETS | EITHER)
+    return Fields(sources, targets, more) if targets else Fields(sources, more, [])
+
+
+def show_columns(row: Mapping[str, Any]) -> str:
+    """The columns of a row with their numbers and first characters, on one line."""
+    shown = []
+    for position, (name, value) in enumerate(list(row.items())[:12], 1):
+        text = " ".join(str(value)[:200].split())
+        label = "" if name == f"column_{position}" else f" {name[:30]}"
+        shown.append(f'{position}{label}: "{text[:20]}{"…" * (len(text) > 20)}"')
+    return ", ".join(shown + ["…"] * (len(row) > 12))

@@ -1,0 +1,15 @@
+"""What can be set about reading files."""
+
+from pydantic.dataclasses import dataclass
+
+from unimo_sum.settings import CHECKED, option
+
+
+@dataclass(frozen=True, config=CHECKED)
+class FileSettings:
+    """Reading files"""
+
+    source_field: str | None = option(None, "Name or 1-based number of the column that holds the article.")
+    target_field: str | None = option(None, "Name or 1-based number of the column that holds the summary.")
+    encoding: str = option("utf-8", "Encoding of text files, such as gb18030.")
+    sheet: str | None = option(None, "Sheet of a workbook. Unset: the one that has the fields.")

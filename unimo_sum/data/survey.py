@@ -1,0 +1,62 @@
+"""What one pass over a data file finds, in memory that does not grow with the length of its texts."""
+
+import random
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from unimo_sum.data.records import Record
+from unimo_sum.data.similarity import TEXTS_AT_ONCE, sketch
+
+SAMPLE_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: int
+    source_chars: np.ndarray  # of the rows that have a source
+    title_chars: np.ndarray  # of the rows that have a title
+    first_without_source: int | None  # its line or row
+    first_without_title: int | None
+    repeated: int  # rows with exactly the source and title of an earlier one
+    sketches: np.ndarray  # of the rows that have a source
+    sample: list[tuple[str, tuple[str, ...]]]  # sources and references, for what is too slow to do to every row
+
+
+def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
+    source_chars, title_chars, hashes = array("i"), array("i"), array("q")
+    without_source = without_title = None
+    sample: list[tuple[str, tuple[str, ...]]] = []
+    sketches, waiting, draw, rows = [], [], random.Random(0), 0
+    for record in records:
+        rows += 1
+        if record.references:
+            title_chars.append(len(record.references[0]))
+        else:
+            without_title = without_title or record.number
+        if not record.source:
+            without_source = without_source or record.number
+            continue
+        source_chars.append(len(record.source))
+        hashes.append(hash((record.source, record.references[:1])))
+        waiting.append(record.source)
+        if len(waiting) == TEXTS_AT_ONCE:
+            sketches.append(sketch(waiting))
+            waiting.clear()
+        if len(sample) < sample_rows:
+            sample.append((record.source, record.references))
+        elif (place := draw.randrange(len(hashes))) < sample_rows:  # reservoir sampling
+            sample[place] = record.source, record.references
+    repeated = len(hashes) - len(np.unique(hashes))
+    return Survey(
+        rows,
+        np.array(source_chars),
+        np.array(title_chars),
+        without_source,
+        without_title,
+        repeated,
+        np.concatenate([*sketches, sketch(waiting)]),
+        sample,
+    )

@@ -1,0 +1,84 @@
+"""Put back the unknown source characters that a model without a copy head has to skip."""
+
+from unimo_sum.tokenizer.source import Source
+
+_CLOSER_OF = {"“": "”", "‘": "’", "「": "」", "『": "』", "《": "》", "〈": "〉", "【": "】", "（": "）", "(": ")"}
+_MIN_CONTEXT = 3  # copied tokens around a gap; two may be neighbours by chance
+
+
+def restore_skipped(ids: list[int], source: Source) -> list[int]:
+    """Insert the unknown tokens that a copied span runs across, quotes and brackets only in pairs."""
+    unk = source.tokenizer.unk_token_id
+    known = [place for place, token_id in enumerate(source.ids) if token_id != unk]
+    known_ids = [source.ids[place] for place in known]
+    skipped_after = {k: range(known[k] + 1, known[k + 1]) for k in range(len(known) - 1) if known[k + 1] > known[k] + 1}
+    borders = {(known_ids[k], known_ids[k + 1]) for k in skipped_after}
+
+    inserted: list[tuple[int, int]] = []  # (index in ids, place in the source)
+    for at in range(1, len(ids)):
+        if (ids[at - 1], ids[at]) not in borders:
+            continue
+        fits = {
+            k: sum(_context(ids, at, at, known_ids, k + 1, k + 1))
+            for k in range(len(known) - 1)
+            if known_ids[k] == ids[at - 1] and known_ids[k + 1] == ids[at]
+        }
+        best = max(fits, key=lambda k: (fits[k], k not in skipped_after))
+        if fits[best] >= min(_MIN_CONTEXT, len(ids)):
+            inserted += [(at, place) for place in skipped_after.get(best, ())]
+
+    restored = list(ids)
+    for at, place in sorted(_paired(inserted, ids, source), reverse=True):
+        restored.insert(at, source.copy_ids[place])
+    return restored
+
+
+def _paired(inserted: list[tuple[int, int]], ids: list[int], source: Source) -> set[tuple[int, int]]:
+    """A quote comes with its partner if all that they enclose was copied, and otherwise stays out."""
+    unk = source.tokenizer.unk_token_id
+    partners = _partners(source)
+    kept = set()
+    for at, place in inserted:
+        if place not in partners:
+            kept.add((at, place))
+        elif (partner := partners[place]) is not None:
+            inside = [i for i in source.ids[min(place, partner) + 1 : max(place, partner)] if i != unk]
+            other = at + len(inside) if partner > place else at - len(inside)
+            both_inserted = any(p == partner and (a - at) * (p - place) >= 0 for a, p in inserted)
+            if both_inserted:
+                kept.add((at, place))
+            elif other >= 0 and ids[min(at, other) : max(at, other)] == inside:
+                kept |= {(at, place), (other, partner)}
+    return kept
+
+
+def _partners(source: Source) -> dict[int, int | None]:
+    """The place of each unknown quote or bracket, and of its other half."""
+    partners: dict[int, int | None] = {}
+    awaited: dict[str, int] = {}
+    for place, (start, end) in enumerate(source.offsets):
+        mark = source.text[start:end]
+        if mark not in source.unknown:
+            continue
+        if mark in _CLOSER_OF:
+            partners[place], awaited[_CLOSER_OF[mark]] = None, place
+        elif mark in awaited:
+            partners[place] = opener = awaited.pop(mark)
+            partners[opener] = place
+        elif mark != "’" and mark in _CLOSER_OF.values():  # a lone ’ is an apostrophe
+            partners[place] = None
+    return partners
+
+
+def _context(
+    ids: list[int], start: int, end: int, other: list[int], other_start: int, other_end: int
+) -> tuple[int, int]:
+    """How many tokens agree before two stretches, and how many after them."""
+    return _agreeing(ids[:start][::-1], other[:other_start][::-1]), _agreeing(ids[end:], other[other_end:])
+
+
+def _agreeing(left: list[int], right: list[int]) -> int:
+    count = 0
+    while count < min(len(left), len(right)) and left[count] == right[count]:
+        count += 1
+    return count

@@ -1,0 +1,1 @@
+"""The process around the model: starting Paddle, ranks, threads, atomic files and progress."""

@@ -1,1 +1,0 @@
-"""Data files: read as records, spooled for training, and written back with predictions."""

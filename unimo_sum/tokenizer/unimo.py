@@ -1,0 +1,161 @@
+"""The one tokenizer: UNIMOTokenizer's ids and `gen_encode`, with character offsets and without Paddle."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from unimo_sum.errors import UserError
+from unimo_sum.tokenizer import layout
+from unimo_sum.tokenizer.files import filler_token, read_folder, write_folder
+from unimo_sum.tokenizer.spacing import join_text
+from unimo_sum.tokenizer.wordpiece import SPACE_TOKEN, Encoding, WordPiece
+
+_RESERVED = re.compile(r"<(filler|extra_id)_\d+>")
+
+
+class MissingTokenError(UserError, AttributeError):
+    """The vocabulary lacks a special token that was asked for."""
+
+
+def _special_id(role: str) -> Any:
+    def look_up(self: "Tokenizer") -> int:
+        token = self.options[role]
+        if token not in self.vocab:
+            raise MissingTokenError(f"The vocabulary has no {token}. Name its {role}: --tokenizer_kwargs {role} TOKEN.")
+        return self.vocab[token]
+
+    return property(look_up)
+
+
+class Tokenizer:
+    unk_token_id = _special_id("unk_token")
+    pad_token_id = pad = _special_id("pad_token")
+    sep_token_id = sep = _special_id("sep_token")
+    cls_token_id = bos_token_id = cls = bos = _special_id("cls_token")
+    mask_token_id = eos_token_id = mask = eos = eod = _special_id("mask_token")
+
+    def __init__(
+        self,
+        vocab: dict[str, int],
+        do_lower_case: bool = True,
+        unk_token: str = "[UNK]",
+        sep_token: str = "[SEP]",
+        pad_token: str = "[PAD]",
+        cls_token: str = "[CLS]",
+        mask_token: str = "[MASK]",
+        model_max_length: int | None = None,
+    ) -> None:
+        named = {token_id: token for token, token_id in vocab.items()}
+        self.vocab_size = max(named, default=-1) + 1
+        # A token listed twice in a vocabulary file leaves an id without a name.
+        self.inv_vocab = {i: named[i] if i in named else filler_token(i) for i in range(self.vocab_size)}
+        self.vocab = {token: token_id for token_id, token in self.inv_vocab.items()} | vocab
+        self.do_lower_case, self.model_max_length = do_lower_case, model_max_length
+        pad_token = pad_token if pad_token in vocab else mask_token
+        roles = {"unk": unk_token, "sep": sep_token, "pad": pad_token, "cls": cls_token, "mask": mask_token}
+        self.options: dict[str, Any] = {f"{role}_token": token for role, token in roles.items()}
+        self.options |= {"do_lower_case": do_lower_case, "model_max_length": model_max_length}
+
+        reserved = [token for token in self.vocab if _RESERVED.fullmatch(token)]
+        extra = [token for token in reserved if token.startswith("<extra_id")]
+        self.additional_special_tokens_ids = [vocab[token] for token in extra]
+        self.special_ids = frozenset(self.vocab[token] for token in [*roles.values(), *reserved] if token in self.vocab)
+        banned = [token for token in [pad_token, cls_token, *reserved] if token in self.vocab and token != mask_token]
+        self.never_generated: list[int] = sorted({self.unk_token_id, *(self.vocab[token] for token in banned)})
+        self.wordpiece = WordPiece(self.vocab, unk_token, do_lower_case, whole_tokens=extra)
+
+    @classmethod
+    def from_pretrained(cls, folder: str | Path, **overrides: Any) -> "Tokenizer":
+        """Load a local UNIMO or BERT folder. It is only read: nothing is downloaded and no code in it runs."""
+        vocab, options = read_folder(Path(folder))
+        return cls(vocab, **options | overrides)
+
+    def save_pretrained(self, folder: str | Path) -> None:
+        write_folder(Path(folder), self.vocab, self.options)
+
+    def with_tokens(self, tokens: Iterable[str]) -> "Tokenizer":
+        """This tokenizer, with those of `tokens` that it lacks appended."""
+        new = [token for token in dict.fromkeys(tokens) if token not in self.vocab]
+        appended = {token: token_id for token_id, token in enumerate(new, self.vocab_size)}
+        return Tokenizer(self.vocab | appended, **self.options) if new else self
+
+    def __len__(self) -> int:
+        return self.vocab_size
+
+    def encode(self, text: str, max_tokens: int | None = None) -> Encoding:
+        """The ids and character offsets of the text, or of its first `max_tokens`, with no marks around them."""
+        return self.wordpiece.encode(text, max_tokens)
+
+    def tokenize(self, text: str) -> list[int]:
+        return self.encode(text).ids
+
+    def detokenize(self, token_ids: Iterable[int]) -> str:
+        """Text from ids alone, special tokens left out. `render` does better, given the source."""
+        tokens = self.convert_ids_to_tokens([i for i in map(int, token_ids) if i not in self.special_ids])
+        return join_text(self.merge_subword(tokens))
+
+    def convert_tokens_to_ids(self, tokens: str | Iterable[str]) -> Any:
+        if isinstance(tokens, str):
+            return self.vocab.get(tokens, self.unk_token_id)
+        return [self.convert_tokens_to_ids(token) for token in tokens]
+
+    def convert_ids_to_tokens(self, ids: int | Iterable[int]) -> Any:
+        """An id past the vocabulary, which only its source can explain, gives the unknown token."""
+        if isinstance(ids, Iterable):
+            return [self.convert_ids_to_tokens(int(token_id)) for token_id in ids]
+        return self.inv_vocab.get(ids, self.options["unk_token"])
+
+    def merge_subword(self, tokens: Iterable[str]) -> list[str]:
+        words: list[str] = []
+        for token in tokens:
+            if words and token.startswith("##"):
+                words[-1] += token[2:]
+            else:
+                words.append(" " if token == SPACE_TOKEN else token.removeprefix("##"))
+        return words
+
+    def gen_encode(
+        self,
+        source: str,
+        title: str | None = None,
+        target: str | None = None,
+        max_seq_len: int = 512,
+        max_title_len: int = 128,
+        max_target_len: int = 128,
+        return_position_ids: bool = True,
+        return_token_type_ids: bool = True,
+        return_attention_mask: bool = True,
+        return_length: bool = False,
+        add_start_token_for_decoding: bool = False,
+        pad_to_max_seq_len: bool = False,
+        return_tensors: bool = False,
+        is_split_into_words: bool = False,  # PaddleNLP ignores it too
+        continuous_position: bool = False,
+    ) -> dict[str, Any]:
+        """`[CLS] (title [SEP]) source [SEP] [CLS] target [MASK]`. `return_tensors` gives NumPy arrays."""
+        if target is not None and add_start_token_for_decoding:
+            raise UserError("gen_encode got both target and add_start_token_for_decoding. Give one of them.")
+        first, second = [self.cls_token_id], [self.cls_token_id] if add_start_token_for_decoding else []
+        if title is not None:
+            first += [*self.encode(title, max(max_title_len - 1, 0)).ids, self.sep_token_id]
+        if target is not None:
+            second = [self.cls_token_id, *self.encode(target, max(max_target_len - 2, 0)).ids, self.mask_token_id]
+        room = max_seq_len - len(first) - len(second) - 1
+        if room < 0:
+            raise UserError(
+                f"max_seq_len {max_seq_len} leaves no room for the source. Raise it, or lower max_target_len."
+            )
+        first += [*self.encode(source, room).ids, self.sep_token_id]
+
+        padding = max_seq_len - len(first) - len(second) if pad_to_max_seq_len else 0
+        features = layout.lay_out(first, second, padding, self.pad_token_id, continuous_position)
+        wanted = {
+            "token_type_ids": return_token_type_ids,
+            "seq_len": return_length,
+            "position_ids": return_position_ids,
+        }
+        features = {name: value for name, value in features.items() if wanted.get(name, True)}
+        if return_attention_mask:
+            features["attention_mask"] = layout.attention_mask(len(first), len(second), padding)
+        return layout.as_batch_of_one(features) if return_tensors else features

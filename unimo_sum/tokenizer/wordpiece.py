@@ -1,0 +1,64 @@
+"""Text to ids and offsets: the `tokenizers` pipeline that cuts text as PaddleNLP's UNIMOTokenizer does."""
+
+import re
+from bisect import bisect_left
+from typing import NamedTuple
+
+import tokenizers
+from tokenizers import Regex, normalizers, pre_tokenizers
+
+from unimo_sum.tokenizer.scripts import CJK
+
+MAX_WORD_LENGTH = 100  # a longer word is unknown
+SPACE_TOKEN = "[SPACE]"  # no text can spell it, since brackets are split off
+_SYMBOL = r"[\p{S}\u00b2\u00b5\u00ba\u00d8\u014b\u01b1\u3007\x{2b820}-\x{2b91f}]"
+_FINAL_SIGMA = r"(?<=\p{Cased})Σ(?!\p{Cased})"  # Python lower-cases it by context; Rust does not
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SPACE_BESIDE_CJK = re.compile(rf"(?<=[{CJK}“”])\s+(?=\S)|(?<=\S)\s+(?=[{CJK}“”])")
+
+
+class Encoding(NamedTuple):
+    ids: list[int]
+    offsets: list[tuple[int, int]]  # the characters of each token
+
+
+class WordPiece:
+    def __init__(self, vocab: dict[str, int], unk_token: str, lower_case: bool, whole_tokens: list[str]) -> None:
+        model = tokenizers.models.WordPiece(vocab, unk_token=unk_token, max_input_chars_per_word=MAX_WORD_LENGTH)
+        sigma = [normalizers.Replace(Regex(_FINAL_SIGMA), "ς")] if lower_case else []
+        self.backend = tokenizers.Tokenizer(model)
+        self.backend.normalizer = normalizers.Sequence([*sigma, normalizers.BertNormalizer(lowercase=lower_case)])
+        self.backend.pre_tokenizer = pre_tokenizers.Sequence(
+            [pre_tokenizers.BertPreTokenizer(), pre_tokenizers.Split(Regex(_SYMBOL), "isolated")]
+        )
+        self.backend.add_special_tokens(whole_tokens)
+        self.space_id = vocab.get(SPACE_TOKEN)
+
+    def words(self, text: str) -> list[str]:
+        """The normalized words that are looked up in the vocabulary."""
+        normalized = self.backend.normalizer.normalize_str(_SURROGATE.sub("\ufffd", text))
+        return [word for word, _ in self.backend.pre_tokenizer.pre_tokenize_str(normalized)]
+
+    def encode(self, text: str, max_tokens: int | None = None) -> Encoding:
+        if max_tokens is None:
+            return self._encode(text)
+        # Cutting the text changes only its last word, so a long one need not be read to its end.
+        safe_count = max_tokens + MAX_WORD_LENGTH + 1
+        length = 2 * safe_count
+        while len((head := self._encode(text[:length])).ids) <= safe_count and length < len(text):
+            length *= 4
+        return Encoding(head.ids[:max_tokens], head.offsets[:max_tokens])
+
+    def _encode(self, text: str) -> Encoding:
+        encoded = self.backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
+        plain = Encoding(encoded.ids, encoded.offsets)
+        if self.space_id is None:
+            return plain
+        spaced, done = Encoding([], []), 0
+        for space in _SPACE_BESIDE_CJK.finditer(text):
+            place = bisect_left(plain.offsets, space.span())
+            if done < place < len(plain.ids) and plain.offsets[place - 1][1] <= space.start():
+                spaced.ids.extend([*plain.ids[done:place], self.space_id])
+                spaced.offsets.extend([*plain.offsets[done:place], space.span()])
+                done = place
+        return Encoding(spaced.ids + plain.ids[done:], spaced.offsets + plain.offsets[done:])
