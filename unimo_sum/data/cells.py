@@ -11,7 +11,7 @@ XML_ESCAPE = re.compile(r"_x(?![Dd][89A-Fa-f])([0-9A-Fa-f]{4})_")
 
 
 def guard_formula(text: str) -> str:
-    """CSV has no types, so a leading apostrophe is the only way to keep Excel from running a cell."""
+    """The text with an apostrophe before it if Excel would run it: CSV has no other way to say that it is text."""
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 

@@ -27,18 +27,20 @@ class Columns:
         self.doubts: set[str] = set()
 
     def notice(self, row: Mapping[str, Any]) -> None:
+        """Choose the columns again, now that `row` has brought new ones."""
         self.seen |= {column: value for column, value in row.items() if column not in self.known}
         self.known.update(row)
         found = find_fields(list(self.seen), self.settings, self.need_source)
-        sources = self.undoubted(found.sources, "article", self.need_source)
+        sources = self.unambiguous(found.sources, "article", self.need_source)
         self.source = sources[0] if sources else None
         chosen = self.settings.target_field
-        targets = found.targets if chosen else self.undoubted(found.targets, "summary", self.need_target)
+        targets = found.targets if chosen else self.unambiguous(found.targets, "summary", self.need_target)
         self.targets = targets and targets + found.more
         if not self.need_source and list(self.seen) == [LONE_TARGET]:
             self.targets = [LONE_TARGET]  # one text a line: any flag is meant for another file
 
-    def undoubted(self, columns: list[str], role: str, needed: bool) -> list[str]:
+    def unambiguous(self, columns: list[str], role: str, needed: bool) -> list[str]:
+        """The one column that fits a role. Several are an error if the role is needed, and else a warning."""
         if len(columns) < 2:
             return columns
         message = f"{self.name}: the {role} could be {' or '.join(columns)}. Choose with {FLAGS}."
@@ -50,12 +52,13 @@ class Columns:
         return []
 
     def lacking(self) -> str:
+        """Words for the needed column that has not appeared yet, or ""."""
         if self.need_source and self.source is None:
             return self.settings.source_field or "for the article"
         return (self.settings.target_field or "for the summary") if self.need_target and not self.targets else ""
 
     def find(self, rows: Rows) -> Rows:
-        """Read on until the needed columns have appeared, and give all the rows back."""
+        """All the rows, after reading ahead until the needed columns have appeared."""
         head = []
         for number, row in rows:
             head.append((number, row))

@@ -26,7 +26,7 @@ def split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
 
 
 def find_delimiter(lines: Sequence[str], settings: FileSettings, usual: str) -> str:
-    """The one that reveals a header, else the one that cuts the rows most evenly. csv.Sniffer trips on prose."""
+    """The delimiter that reveals a header, else that cuts the rows most evenly. csv.Sniffer trips on prose."""
 
     def merit(delimiter: str) -> tuple[int, float, bool]:
         rows = [row for row in split(lines, delimiter) if row]
@@ -57,7 +57,7 @@ def swallows_rows(cells: list[str], taken: list[tuple[int, str]]) -> bool:
 
 
 def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str, loose: bool) -> Cells:
-    """In a `loose` file, quotes that do not make sense as quoting are text."""
+    """The cells of each row. In a `loose` file, quotes that do not make sense as quoting are text."""
     again: deque[tuple[int, str]] = deque()
 
     def following() -> tuple[int, str] | None:

@@ -25,7 +25,7 @@ def plain(name: str) -> str:
 
 
 def column_names(header: Iterable[str]) -> list[str]:
-    """Give every column a name of its own."""
+    """A distinct name for each column: column_3 for a blank one, and "title (3)" for a repeated one."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header, 1):
         name = cell if cell.strip() else f"column_{position}"

@@ -1,9 +1,9 @@
 """Which reader a file needs: told by its suffix, or else by its first line."""
 
+import os
 import re
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 
 from unimo_sum.data.delimited import DELIMITERS, delimited_rows, split
 from unimo_sum.data.fields import header_score
@@ -45,9 +45,9 @@ def is_header(line: str, settings: FileSettings) -> bool:
 
 
 def read_rows(path: str, settings: FileSettings, lone_column: str, cure: str = ENCODING_CURE) -> Rows:
-    """A format that has one text a row, and no name for it, calls it `lone_column`."""
+    """A file's rows. A format that has one text a row, and no name for it, calls it `lone_column`."""
     name, suffix = display_name(path), suffix_of(path)
-    if path != "-" and path and Path(path).is_dir():
+    if path != "-" and os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises for a name that is too long
         return folder_rows(path, settings.encoding, lone_column)
     if suffix in FOREIGN:
         raise UserError(f"{path}: {suffix} files cannot be read. Unpack it, or save it as .txt, .csv or .xlsx.")

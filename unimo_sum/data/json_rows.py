@@ -19,7 +19,7 @@ HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def mended(value: Any, depth: int = 0) -> Any:
-    """Replace the half emoji that text cut by UTF-16 length ends in: they cannot be stored or printed."""
+    """The value with U+FFFD for each lone surrogate (half an emoji), which cannot be stored or printed."""
     if depth > MAX_DEPTH:
         raise RecursionError
     if isinstance(value, dict):
@@ -109,7 +109,7 @@ def unwrapped(whole: dict[str, Any]) -> list[Any]:
 
 
 def json_rows(pieces: Iterator[str], name: str, lone_column: str) -> Rows:
-    """A row that is a bare string becomes the column `lone_column`."""
+    """The rows of a JSON file. One that is a bare string becomes the column `lone_column`."""
     values = json_values(pieces, name)
     head = list(islice(values, 1))
     if head and isinstance(whole := head[0][1], dict) and (inner := unwrapped(whole)) != [whole]:

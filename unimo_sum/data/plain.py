@@ -16,7 +16,7 @@ LCSTS_FIELD = re.compile(r"<(human_label|summary|short_text)>")
 
 
 def line_rows(pieces: Iterator[str], name: str, column: str) -> Rows:
-    """A blank line is an empty row, so that output line N is input line N. Those that end the file are not."""
+    """A row for each line, blank ones too (but at the end), so that output line N is input line N."""
     given, warned = 0, False
     for number, line in whole_lines(pieces, name):
         if line.strip().strip("\x1a"):
@@ -47,7 +47,7 @@ def folder_rows(path: str, encoding: str, column: str) -> Rows:
 
 
 def lcsts_fields(document: str) -> dict[str, str]:
-    """The text is not escaped, so an XML parser cannot read it."""
+    """The text inside each tag of an entry. It is not escaped, so an XML parser cannot read it."""
     fields, at = {}, 0
     while tag := LCSTS_FIELD.search(document, at):
         if (at := document.find(f"</{tag[1]}>", tag.end())) < 0:

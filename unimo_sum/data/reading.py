@@ -1,9 +1,10 @@
-"""Any data file as records, and any file of predictions as texts."""
+"""Any data as records, and any file of predictions as texts."""
 
 import json
 import logging
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,16 +12,20 @@ from unimo_sum.data.cells import cell_text
 from unimo_sum.data.columns import LONE_SOURCE, LONE_TARGET, Columns
 from unimo_sum.data.fields import FLAGS, MORE_REFERENCES, PREDICTION, named, plain, show_columns
 from unimo_sum.data.formats import STRUCTURED, first_line, read_rows
+from unimo_sum.data.in_memory import ACCEPTED, frame_rows, memory_rows
 from unimo_sum.data.json_rows import json_rows
-from unimo_sum.data.records import Record
+from unimo_sum.data.records import Record, Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.streams import MAX_TEXT, display_name, read_pieces, suffix_of, too_long, whole_lines
 from unimo_sum.errors import UserError
 
 logger = logging.getLogger(__name__)
+# A path, several paths, or rows: dicts, a DataFrame or a datasets.Dataset.
+Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Iterable[Mapping[str, Any]]
 
 
 def text_of(value: Any, name: str, number: int) -> str:
+    """A cell as text: a number as it reads, and a list of sentences joined."""
     if type(value) is not str:
         if isinstance(value, dict | bytes):
             raise UserError(f"{name}, line {number}: {str(value)[:40]} is not text. Choose the columns with {FLAGS}.")
@@ -32,6 +37,7 @@ def text_of(value: Any, name: str, number: int) -> str:
 
 
 def references_of(row: Mapping[str, Any], columns: list[str], name: str, number: int) -> tuple[str, ...]:
+    """The distinct summaries in a row's `columns`, none of them blank."""
     texts = []
     for column in columns:
         value = row.get(column)
@@ -42,13 +48,31 @@ def references_of(row: Mapping[str, Any], columns: list[str], name: str, number:
     return tuple(dict.fromkeys(filter(None, texts)))
 
 
+def tables_of(data: Data, settings: FileSettings, lone_column: str) -> Iterator[tuple[str, Rows]]:
+    """Each file of `data`, or its rows in memory, with a name for messages."""
+    if isinstance(data, str | os.PathLike):
+        path = os.fspath(data)
+        yield display_name(path), read_rows(path, settings, lone_column)
+    elif isinstance(data, list | tuple) and data and all(isinstance(path, str | os.PathLike) for path in data):
+        for path in data:
+            yield from tables_of(path, settings, lone_column)
+    elif isinstance(data, Mapping):
+        raise TypeError(f'A {type(data).__name__} is not rows; of several splits, take one: data["train"]. {ACCEPTED}')
+    else:
+        yield f"The {type(data).__name__}", memory_rows(frame_rows(data) if hasattr(data, "itertuples") else data)
+
+
 def read_records(
-    path: str, settings: FileSettings, *, need_source: bool = True, need_target: bool = False
+    data: Data, settings: FileSettings, *, need_source: bool = True, need_target: bool = False
 ) -> Iterator[Record]:
-    """Stream a file's rows. A file that lacks a needed column is refused; a row that does is still given."""
-    name = display_name(path)
-    columns = Columns(name, settings, need_source, need_target)
-    for number, row in columns.find(read_rows(path, settings, LONE_SOURCE if need_source else LONE_TARGET)):
+    """The rows of `data`, streamed. A file that lacks a needed column is refused; a row that does is still given."""
+    for name, rows in tables_of(data, settings, LONE_SOURCE if need_source else LONE_TARGET):
+        yield from table_records(rows, Columns(name, settings, need_source, need_target))
+
+
+def table_records(rows: Rows, columns: Columns) -> Iterator[Record]:
+    name, settings = columns.name, columns.settings
+    for number, row in columns.find(rows):
         if not columns.known.issuperset(row):
             columns.notice(row)
         source = "" if columns.source is None else text_of(row.get(columns.source), name, number)

@@ -27,7 +27,7 @@ class Store:
     reads: int = 0
 
     def release(self) -> None:
-        """Pages once read would count as this process's memory; the system's cache still has them."""
+        """Drop the pages read so far, which would count as this process's memory. The system's cache keeps them."""
         self.reads = 0
         if hasattr(mmap, "MADV_DONTNEED"):
             self.memory.madvise(mmap.MADV_DONTNEED)

@@ -56,7 +56,7 @@ def headless(head: Sequence[tuple[int, Sequence[Any]]], name: str, settings: Fil
 
 
 def data_rows(rows: Cells, header: list[str]) -> Cells:
-    """Leave out a spreadsheet's spacing, and the header where joined files repeat it."""
+    """The rows less a spreadsheet's empty ones, and less the header where joined files repeat it."""
     blanks: list[int] = []
     for number, cells in rows:
         is_empty = not any(cell is not None and str(cell).strip() for cell in cells)

@@ -19,7 +19,7 @@ class TokenCounts:
 
 
 def count_tokens(texts: Iterable[str], tokenizer: Tokenizer | None) -> TokenCounts:
-    """With no tokenizer, each word, number, Chinese character and punctuation mark counts as one."""
+    """The texts' lengths and unknown tokens. With no tokenizer, a word, character or mark is one token."""
     if tokenizer is None:
         return TokenCounts([len(ROUGH_TOKEN.findall(text)) for text in texts])
     counts, unk = TokenCounts(), tokenizer.unk_token_id

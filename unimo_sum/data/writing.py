@@ -47,7 +47,7 @@ def check_writable(path: str, rows: int = 0) -> None:
 
 
 def merged(row: Mapping[str, Any], added: Mapping[str, Any]) -> dict[str, Any]:
-    """An input column named like an added one is kept, as input_NAME."""
+    """The row and the added columns. An input column named like an added one is kept, as input_NAME."""
     kept: dict[str, Any] = {}
     for name, value in row.items():
         if name in added:
@@ -58,7 +58,7 @@ def merged(row: Mapping[str, Any], added: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def finite(value: Any) -> Any:
-    """JSON and Excel have no NaN or infinity."""
+    """The value with None for NaN and infinity, which JSON and Excel lack."""
     if isinstance(value, dict):
         return {key: finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
