@@ -5,11 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
 from pydantic.dataclasses import dataclass
 
 from unimo_sum.errors import UserError
-from unimo_sum.settings import pick
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 BLOCK = 32  # tokens whose best stands for them all in the first pass of a step's top-k
@@ -54,26 +52,6 @@ def read_json(file: Path) -> dict[str, Any]:
 
 def write_json(file: Path, content: dict[str, Any]) -> None:
     file.write_text(json.dumps(content, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
-
-
-def read_config(folder: Path) -> tuple[ModelConfig, str]:
-    """The shape and the model type, unimo or bert."""
-    file = next((file for file in (folder / "config.json", folder / "model_config.json") if file.is_file()), None)
-    if file is None:
-        saved = sorted(child.name for child in folder.glob("model_*") if child.is_dir())
-        hint = f"Did you mean {folder / saved[-1]}?" if saved else "Give the folder of a checkpoint."
-        raise UserError(f"{folder} holds no model: it has no config.json. {hint}")
-    values = read_json(file)
-    for nested in values.get("init_args", []):  # early PaddleNLP kept the base model's arguments here
-        values = values | nested if isinstance(nested, dict) else values
-    model_type = values.get("model_type") or ("bert" if "Bert" in str(values.get("architectures")) else "unimo")
-    if model_type not in ("unimo", "bert") or values.get("position_embedding_type", "absolute") != "absolute":
-        raise UserError(f"{folder} holds a model of type {model_type}. Give a UNIMO model or a plain BERT.")
-    try:
-        return pick(ModelConfig, values), model_type
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise UserError(f"{file}: {problem['loc'][0]} is {problem['input']!r}. {problem['msg']}.") from error
 
 
 def write_config(folder: Path, config: ModelConfig, tokenizer: Tokenizer) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from unimo_sum.errors import UserError
-from unimo_sum.model.config import ModelConfig, read_config, read_json, write_json
+from unimo_sum.model.config import ModelConfig, read_json, write_json
+from unimo_sum.model.importers import read_config
 from unimo_sum.model.locate import UNTUNED_UNIMO, locate
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings

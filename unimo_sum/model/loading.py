@@ -9,8 +9,9 @@ from unimo_sum.errors import UserError
 from unimo_sum.model.config import ModelConfig, write_config
 from unimo_sum.model.copy_head import new_copy_head
 from unimo_sum.model.folder import ModelFolder
+from unimo_sum.model.importers import read_weights
 from unimo_sum.model.network import Network
-from unimo_sum.model.weights import WORD_EMBEDDINGS, Weights, read_weights, write_weights
+from unimo_sum.model.weights import WORD_EMBEDDINGS, Weights, write_weights
 from unimo_sum.settings import NetworkSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
 

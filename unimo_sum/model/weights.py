@@ -14,22 +14,6 @@ from unimo_sum.errors import UserError
 Weights = dict[str, np.ndarray]
 WORD_EMBEDDINGS = "unimo.embeddings.word_embeddings.weight"
 TIED_DECODER = "lm_head.decoder_weight"
-FROM_BERT = [
-    (r"^(bert\.)?embeddings\.LayerNorm", "unimo.encoder_norm"),
-    (r"^(bert\.)?embeddings", "unimo.embeddings"),
-    (r"^(bert\.)?encoder\.layer\.", "unimo.encoder.layers."),
-    (r"attention\.self\.(q|k|v)[a-z]+", r"self_attn.\1_proj"),
-    (r"attention\.output\.dense", "self_attn.out_proj"),
-    (r"attention\.output\.LayerNorm", "norm1"),
-    (r"intermediate\.dense", "linear1"),
-    (r"output\.dense", "linear2"),
-    (r"output\.LayerNorm", "norm2"),
-    (r"^cls\.predictions\.transform\.dense", "lm_head.transform"),
-    (r"^cls\.predictions\.transform\.LayerNorm", "lm_head.layer_norm"),
-    (r"^cls\.predictions\.(decoder\.)?bias", "lm_head.decoder_bias"),
-    (r"\.gamma$", ".weight"),
-    (r"\.beta$", ".bias"),
-]
 
 
 class ArrayUnpickler(pickle.Unpickler):
@@ -73,22 +57,10 @@ def weights_file(folder: Path) -> Path:
     )
 
 
-def from_bert(weights: Weights) -> Weights:
-    renamed = {}
-    for name, array in weights.items():
-        for pattern, replacement in FROM_BERT:
-            name = re.sub(pattern, replacement, name)
-        renamed[name] = array.T if array.ndim == 2 and "embeddings" not in name else array
-    return renamed
-
-
-def read_weights(folder: Path, model_type: str) -> Weights:
-    weights = read_arrays(weights_file(folder))
-    if model_type == "bert":
-        return from_bert(weights)
-    weights = {re.sub(r"^(?=embeddings|encoder)", "unimo.", name): array for name, array in weights.items()}
-    if TIED_DECODER in weights:
-        weights.setdefault(WORD_EMBEDDINGS, weights.pop(TIED_DECODER))
+def rename(weights: Weights, rules: list[tuple[str, str]]) -> Weights:
+    """The same arrays, with each rule's pattern replaced in their names, in the rules' order."""
+    for pattern, replacement in rules:
+        weights = {re.sub(pattern, replacement, name): array for name, array in weights.items()}
     return weights
 
 
