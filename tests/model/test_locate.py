@@ -1,18 +1,21 @@
 """Both hubs are stood in for by a server of the test's own, on loopback."""
 
 import hashlib
+import json
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from huggingface_hub import constants, file_download
+from huggingface_hub import constants, file_download, hf_api
 
 from unimo_sum import UserError
 from unimo_sum.model import locate as hubs
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.locate import locate
+
+COMMIT = "a" * 40
 
 
 @pytest.fixture
@@ -21,6 +24,7 @@ def point_at(monkeypatch, tmp_path):
         address = f"http://127.0.0.1:{port}"
         monkeypatch.setattr(hubs, "BAIDU", address)
         monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(hf_api.api, "endpoint", address)
         template = address + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", template)
 
@@ -42,18 +46,24 @@ def hub(point_at):
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             server.asked.append(self.path)
-            body = server.files.get(self.path)
+            body = self.body()
             self.send_response(404 if body is None else 200)
             known = self.path.startswith("/maker/bert/")
             self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
-            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("X-Repo-Commit", COMMIT)
             self.send_header("ETag", hashlib.sha256(body or b"").hexdigest())
             self.send_header("Content-Length", str(len(body or b"")))
             self.end_headers()
 
         def do_GET(self):
             self.do_HEAD()
-            self.wfile.write(server.files.get(self.path, b""))
+            self.wfile.write(self.body() or b"")
+
+        def body(self):
+            if self.path.startswith("/api/models/maker/bert"):
+                siblings = [{"rfilename": path.rpartition("/")[2]} for path in server.files]
+                return json.dumps({"id": "maker/bert", "sha": COMMIT, "siblings": siblings}).encode()
+            return server.files.get(self.path)
 
         def log_message(self, *_):
             pass
@@ -101,7 +111,7 @@ def test_an_unknown_hugging_face_name(hub):
 
 def test_a_hugging_face_model_is_fetched_once(hub):
     names = ["config.json", "model.safetensors", "vocab.txt"]
-    hub.files = {f"/maker/bert/resolve/main/{name}": name.encode() for name in names}
+    hub.files = {f"/maker/bert/resolve/{COMMIT}/{name}": name.encode() for name in names}
     assert sorted(file.read_text() for file in locate("maker/bert").iterdir()) == names
     hub.asked.clear()
     assert (locate("maker/bert") / "vocab.txt").is_file()

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from unimo_sum.errors import UserError
@@ -61,32 +62,24 @@ def load_tokenizer(name: str) -> Tokenizer:
 
 
 def from_hugging_face(name: str, weights: bool) -> Path:
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import constants, errors, model_info, snapshot_download
+    from requests import RequestException
 
-    wanted = ["config.json", "vocab.txt", "tokenizer_config.json", *(["model.safetensors"] if weights else [])]
-    paths = {file: try_to_load_from_cache(name, file) or fetch(name, file) for file in wanted}
-    if not isinstance(config := paths["config.json"], str):
-        raise UserError(f"The Hugging Face model {name} has no config.json. Give a BERT model.")
-    return Path(config).parent
-
-
-def fetch(name: str, file: str) -> str | None:
-    """None if the model has no such file: whoever needs it says so."""
-    from huggingface_hub import constants, errors, hf_hub_download
-    from requests import RequestException, head
-
-    endpoint = constants.ENDPOINT
+    needed = ["config.json", "vocab.txt", *(["model.safetensors"] if weights else [])]
+    with suppress(errors.LocalEntryNotFoundError):
+        folder = Path(snapshot_download(name, local_files_only=True))
+        if all((folder / file).is_file() for file in needed):
+            return folder
     try:
-        if not constants.HF_HUB_OFFLINE:
-            head(endpoint, timeout=TIMEOUT)  # the client would retry for over a minute
-        return hf_hub_download(name, file)
+        model_info(name, timeout=TIMEOUT)  # unreachable, snapshot_download would wait, then return what is cached
+        return Path(snapshot_download(name, allow_patterns=[*needed, "tokenizer_config.json"]))
     except errors.RepositoryNotFoundError as error:
-        raise UserError(f"{name} is not a folder, nor a public model at {endpoint}. Check the name.") from error
-    except RequestException as error:
-        if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
-            return None
         raise UserError(
-            f"{name} is not a folder, and could not be fetched from {endpoint}.\n"
+            f"{name} is not a folder, nor a public model at {constants.ENDPOINT}. Check the name."
+        ) from error
+    except (RequestException, errors.OfflineModeIsEnabled) as error:
+        raise UserError(
+            f"{name} is not a folder, and could not be fetched from {constants.ENDPOINT}.\n"
             "Check the name, set HF_ENDPOINT to a mirror, or download the model elsewhere and give its folder."
         ) from error
 
