@@ -5,6 +5,7 @@ VENV ?= .venv
 GPU_INDEX ?= https://www.paddlepaddle.org.cn/packages/stable/cu126/
 DEMO ?= checkpoints/demo
 MODEL ?= google-bert/bert-base-chinese
+WORKERS ?= 2
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready-$(PADDLE)
 
@@ -16,9 +17,10 @@ help:
 
 env: $(READY)
 
+# Most installed modules are never imported, so they are not compiled in advance.
 $(READY): setup.py constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$(PADDLE),test]" \
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[$(PADDLE),test]" \
 		$(if $(filter gpu,$(PADDLE)),--extra-index-url $(GPU_INDEX))
 	touch $@
 
@@ -35,8 +37,9 @@ lint: env
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# A file stays with one worker, so that its fixtures are built once.
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
 # Record the environment as the tested set. The pins hold for its Python only; others go by setup.py's bounds.
 constraints:

@@ -5,6 +5,17 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 PADDLE = ">=3.3,<3.4"
+# PaddleNLP needs tool-helpers, whose builds for NumPy 2 are for these machines alone. Only --dataset uses it.
+HAS_PADDLENLP = "sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.12'"
+PADDLENLP = ["paddlenlp>=2.8.1,<2.9", "aistudio-sdk==0.2.6", "pip", "setuptools<81"]  # it does not import without them
+TRAINING = [
+    "matplotlib>=3.7,<4",
+    "onnx>=1.16,<2",
+    "paddle2onnx>=2.0.1,<3",
+    "setuptools",  # Paddle imports it, and declares it only for Python 3.12
+    "visualdl>=2.5,<3",
+    *(f"{requirement}; {HAS_PADDLENLP}" for requirement in PADDLENLP),
+]
 
 setup(
     name="unimo-sum",
@@ -13,7 +24,7 @@ setup(
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
-    python_requires=">=3.10,<3.13",  # two of PaddleNLP's requirements have no build for 3.13
+    python_requires=">=3.10,<3.13",  # paddle2onnx has no build for 3.13
     packages=find_packages(include=["unimo_sum*"]),
     package_data={
         "unimo_sum": ["configs/*.yaml", "py.typed"],
@@ -21,29 +32,23 @@ setup(
         "unimo_sum.serving": ["page/*"],
     },
     entry_points={"console_scripts": ["unimo-sum = unimo_sum.cli:main"]},
+    # Enough to score, and to run and serve an export.
     install_requires=[
-        "paddlenlp>=2.8.1,<2.9",
-        # PaddleNLP does not import without these four bounds.
-        "aistudio-sdk==0.2.6",
-        "huggingface_hub>=0.30,<1",
-        "pip",
-        "setuptools<81",
         "fastapi>=0.115,<1",
         "filelock>=3.12,<5",
+        "huggingface_hub>=0.36,<1",  # PaddleNLP does not import with 1.0
         "jieba>=0.42,<1",
         "jinja2>=3.1,<4",
         "joblib>=1.3,<2",
-        "matplotlib>=3.7,<4",
         "numpy>=2.2.5,<3",  # from here on, an array made from a tensor can be written to
-        "onnx>=1.16,<2",
         "onnxruntime>=1.20,<2",
         "openpyxl>=3.1,<4",
-        "paddle2onnx>=2.0.1,<3",
         "prometheus-client>=0.20,<1",
         "psutil>=5.9,<8",
         "pyarrow>=16",
         "pydantic>=2.10,<3",
         "pyyaml>=6,<7",
+        "rapidfuzz>=3,<5",
         "requests>=2.31,<3",
         "rich>=13",
         "rouge>=1.0.1,<2",
@@ -52,12 +57,12 @@ setup(
         "scipy>=1.13,<2",
         "tokenizers>=0.20,<1",  # 1.0 has no offsets
         "uvicorn>=0.30,<1",
-        "visualdl>=2.5,<3",
     ],
     extras_require={
         # The two builds write to the same folder, so neither can be a plain requirement.
-        "cpu": [f"paddlepaddle{PADDLE}"],
-        "gpu": [f"paddlepaddle-gpu{PADDLE}"],
+        "cpu": [f"paddlepaddle{PADDLE}", *TRAINING],
+        "gpu": [f"paddlepaddle-gpu{PADDLE}", *TRAINING],
+        "train": TRAINING,  # beside a Paddle that is there already
         "test": [
             "httpx",
             "hypothesis",
@@ -65,6 +70,7 @@ setup(
             "mypy",
             "playwright",
             "pytest",
+            "pytest-xdist",
             "rouge-score",
             "ruff",
             "types-PyYAML",
