@@ -9,11 +9,11 @@ import tempfile
 from common import read_rows, stock_copy
 from decoding import BEAMS, stock_decoder
 
+from unimo_sum.batching.examples import convert_example
 from unimo_sum.decoding.search import search
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import DecodingSettings, RuntimeSettings
 from unimo_sum.summarizer import open_backend
-from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -27,7 +27,7 @@ with tempfile.TemporaryDirectory() as folder:
     stock_copy(args.model, folder)
     tokenizer = Tokenizer.from_pretrained(folder)
     backend = open_backend(ModelFolder.open(folder), tokenizer, RuntimeSettings("cpu"))
-    sources = [read_source(text, tokenizer, 509) for text in texts]
+    sources = [convert_example({"content": text}, tokenizer, mode="test", long_source="truncate") for text in texts]
     ours = dict(search(backend, sources, DecodingSettings(num_beams=BEAMS), 16))
     theirs = list(stock_decoder(folder)(texts, 4, min_new_tokens=3, num_return_sequences=BEAMS))
 

@@ -25,23 +25,24 @@ def row_batches(file, steps, size):
 
 def ours(folder, file, steps, size):
     threads = start()
-    from unimo_sum.batching.collation import batchify_fn, collate
-    from unimo_sum.batching.examples import training_features
+    from unimo_sum.batching.batch import Batch, batchify_fn
+    from unimo_sum.batching.examples import convert_example
     from unimo_sum.model.folder import ModelFolder
     from unimo_sum.model.loading import load_network
-    from unimo_sum.settings import LengthSettings, OptimizerSettings
+    from unimo_sum.settings import BatchSettings, OptimizerSettings
     from unimo_sum.tokenizer.unimo import Tokenizer
     from unimo_sum.training.step import Stepper
 
     tokenizer = Tokenizer.from_pretrained(folder)
     stepper = Stepper(load_network(ModelFolder.open(folder)), OptimizerSettings(), threads)
-    features = [
-        [training_features(row, tokenizer, LengthSettings(), False) for row in rows]
-        for rows in row_batches(file, steps, size)
-    ]
+    features = [[convert_example(row, tokenizer, 512, 30) for row in rows] for rows in row_batches(file, steps, size)]
     for index, examples in enumerate(features):  # the same batches, for the other systems
         np.savez(f"{folder}/batch_{index}.npz", *batchify_fn(examples, 0, "train"))
-    result = pace(lambda examples: stepper.step([collate(examples, 0).to("cpu")], [1], 5e-5), features)
+
+    def step(examples):
+        stepper.step([Batch.of(batchify_fn(examples, 0, "train", settings=BatchSettings()))], [1], 5e-5)
+
+    result = pace(step, features)
     return result | {"tokens": sum(example["seq_len"] for examples in features[1:] for example in examples)}
 
 

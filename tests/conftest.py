@@ -1,5 +1,4 @@
 import json
-import logging
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -71,10 +70,8 @@ def copying_folder(tmp_path_factory, base_folder):
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """Commands write ./predict.txt and ./checkpoints by default, and take the package's log for themselves."""
+    """Commands write ./predict.txt and ./checkpoints by default."""
     monkeypatch.chdir(tmp_path)
-    logger = logging.getLogger("unimo_sum")
-    logger.handlers, logger.propagate = [], True
 
 
 def pytest_runtest_setup(item):

@@ -41,7 +41,10 @@ def assert_same_arrays(ours, theirs):
 
 def test_signatures(reference):
     def parameters(function):
-        return [(name, each.default, each.kind) for name, each in inspect.signature(function).parameters.items()]
+        found = inspect.signature(function).parameters.values()
+        added = [each for each in found if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD)]
+        assert all(each.default is not each.empty or each.kind == each.VAR_KEYWORD for each in added)
+        return [(each.name, each.default, each.kind) for each in found if each not in added]
 
     assert len(utils.__all__) == 8
     for name in utils.__all__:
@@ -137,3 +140,60 @@ def test_english_words_are_not_glued(stock_folder, load):
 def test_a_count_that_does_not_divide_is_refused(stock_folder, load):
     with pytest.raises(ValueError, match="is 3, but the `num_return_sequences` is 2"):
         utils.select_sum(paddle.ones([3, 2], "int64"), paddle.zeros([3, 1]), load(stock_folder), 20, 2)
+
+
+TOKENS = ["[PAD]", "[CLS]", "[SEP]", "[MASK]", "新", "桥", "通", "车", "##s", "hub", "[UNK]"]
+SMALL = Tokenizer({token: index for index, token in enumerate(TOKENS)})
+O, H, P = 0, -1e4, -1e9  # noqa: E741
+
+
+def test_exact_training_arrays():
+    rows = [{"content": "新桥通车", "title": "通车"}, {"content": "桥", "title": "鱻"}]
+    arrays = utils.batchify_fn([utils.convert_example(row, SMALL, 8, 4) for row in rows], 0, "train")
+    ids, types, positions, mask, masked_positions, labels = (array.tolist() for array in arrays)
+    assert [array.dtype.name for array in arrays] == ["int64"] * 3 + ["float32"] + ["int64"] * 2
+    assert ids == [[1, 4, 5, 2, 1, 6, 7, 3], [0, 0, 1, 5, 2, 1, 10, 3]]
+    assert types == [[0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 0, 0, 1, 1, 1]]
+    assert positions == [[0, 1, 2, 3, 0, 1, 2, 3], [0, 0, 0, 1, 2, 0, 1, 2]]
+    assert (masked_positions, labels) == ([4, 5, 6, 13, 14], [6, 7, 3, 10, 3])
+    assert mask[1][0] == [
+        *[[P] * 8] * 2,
+        *[[P, P, O, O, O, H, H, H]] * 3,
+        [P, P, O, O, O, O, H, H],
+        [P, P, O, O, O, O, O, H],
+        [P, P, O, O, O, O, O, O],
+    ]
+
+
+def test_exact_prediction_features():
+    features = utils.convert_example({"content": "Hubs桥", "title": "通车"}, SMALL, mode="test")
+    assert features.pop("attention_mask").tolist() == [*[[O, O, O, O, O, H]] * 5, [O] * 6]
+    assert features == {
+        "input_ids": [1, 9, 8, 5, 2, 1],
+        "token_type_ids": [0, 0, 0, 0, 0, 1],
+        "position_ids": [0, 1, 2, 3, 4, 0],
+        "title": "通车",
+    }
+
+
+@pytest.mark.parametrize(
+    ("scores", "max_dec_len", "expected"),
+    [(None, 4, "新桥"), ([-3, -2, -1], 4, "hubs"), ([-3, -2, -1], None, "通车通车"), ([-1, -2, -3], 4, "新桥")],
+)
+def test_exact_selection(scores, max_dec_len, expected):
+    ids = np.array([[4, 5, 3, 0], [9, 8, 10, 3], [6, 7, 6, 7]])
+    assert utils.select_sum(ids, scores, SMALL, max_dec_len, 3) == [expected]
+    assert utils.post_process_sum(ids[1].tolist(), SMALL) == ([9, 8, 10], ["hubs"])
+
+
+def test_exact_printing(capsys):
+    utils.print_args(Namespace(seed=1, device=None))
+    assert (
+        capsys.readouterr().out
+        == f"-----------  Configuration Arguments -----------\ndevice: None\nseed: 1\n{'-' * 48}\n"
+    )
+
+
+def test_features_without_a_mask_get_gen_encodes():
+    with_mask, without = (SMALL.gen_encode("新桥", target="通", return_attention_mask=flag) for flag in (True, False))
+    assert_same_arrays(utils.batchify_fn([without], 0, "test"), utils.batchify_fn([with_mask], 0, "test"))

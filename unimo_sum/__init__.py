@@ -1,19 +1,27 @@
 """Train and run UNIMO summarizers on PaddlePaddle."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from unimo_sum.errors import UserError
 
 if TYPE_CHECKING:
+    from unimo_sum.metrics.evaluation import evaluate
     from unimo_sum.summarizer import Summarizer, Summary
+    from unimo_sum.training.run import train
 
-__version__ = "0.1.0"
-__all__ = ["Summarizer", "Summary", "UserError"]
+__version__ = "0.2.0"
+__all__ = ["Summarizer", "Summary", "UserError", "evaluate", "train"]
+_MODULES = {
+    "Summarizer": "summarizer",
+    "Summary": "summarizer",
+    "evaluate": "metrics.evaluation",
+    "train": "training.run",
+}
 
 
-def __getattr__(name: str) -> Any:
-    """Late, so that `--help` does not wait for NumPy and the tokenizer."""
-    if name in __all__:
-        return getattr(import_module("unimo_sum.summarizer"), name)
+def __getattr__(name: str) -> object:
+    """Imports late, so that `--help` does not wait for NumPy and the tokenizer."""
+    if name in _MODULES:
+        return getattr(import_module(f"unimo_sum.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,13 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.dataclasses import dataclass
+from pydantic.fields import FieldInfo
+
+from unimo_sum.errors import UserError
 
 Settings = TypeVar("Settings")
 CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, protected_namespaces=())
+Paths = Annotated[
+    tuple[str, ...] | None, BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+]
 
 
 def option(default: Any, description: str, **limits: Any) -> Any:
@@ -19,9 +25,20 @@ def names(kind: type) -> list[str]:
     return [field.name for field in fields(kind)]
 
 
+def options(group: type) -> dict[str, FieldInfo]:
+    return group.__pydantic_fields__  # type: ignore[attr-defined]
+
+
 def pick(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     """Build one group of settings from those of the flat `values` that belong to it."""
     return kind(**{name: values[name] for name in names(kind) if name in values})
+
+
+def check_positions(positions: int, **lengths: int) -> None:
+    for flag, length in lengths.items():
+        if length > positions:
+            cure = ", or train with --stretch_positions" if flag == "max_seq_len" else ""
+            raise UserError(f"--{flag} {length} is past the model's limit of {positions} positions. Lower it{cure}.")
 
 
 @dataclass(frozen=True, config=CHECKED)
@@ -197,13 +214,17 @@ class RunSettings:
 class DataSettings:
     """Training data"""
 
-    train_file: str | None = option(None, "Articles and titles to train on.")
-    eval_file: str | None = option(None, "Articles and titles to evaluate on.")
+    train_file: Paths = option(None, "Articles and titles to train on: one file or several.")
+    eval_file: Paths = option(None, "Articles and titles to evaluate on.")
     eval_fraction: float | None = option(
         None, "With no --eval_file, hold out this share of the rows. Unset: 5%, up to 500 rows.", gt=0, lt=1
     )
     dataset: Literal["lcsts_new"] | None = option(None, "A PaddleNLP data set, for the files not given.")
     fit_lengths: bool = option(False, "Take the four length limits that are not given from the training rows.")
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.train_file or ()) + (self.eval_file or ())
 
 
 @dataclass(frozen=True, config=CHECKED)

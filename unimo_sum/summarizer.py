@@ -3,22 +3,36 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, Literal
 
+from unimo_sum.batching.examples import convert_example
 from unimo_sum.batching.indices import balanced
 from unimo_sum.decoding.backend import Backend
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.selection import Summary, select
 from unimo_sum.errors import UserError
-from unimo_sum.model.folder import ModelFolder, check_positions
+from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, compare
+from unimo_sum.export.folder import check_export, write_export
+from unimo_sum.export.samples import samples_for
+from unimo_sum.model.folder import ModelFolder, write_settings
+from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.runtime.lanes import Lanes
 from unimo_sum.runtime.startup import start_paddle, thread_count
-from unimo_sum.settings import BatchSizeSettings, DecodingSettings, LengthSettings, RuntimeSettings, names, pick
-from unimo_sum.tokenizer.source import read_source
+from unimo_sum.settings import (
+    BatchSizeSettings,
+    DecodingSettings,
+    LengthSettings,
+    RuntimeSettings,
+    check_positions,
+    names,
+    pick,
+)
+from unimo_sum.tokenizer.source import Source
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
@@ -49,14 +63,6 @@ def checked_names(settings: Mapping[str, Any]) -> Mapping[str, Any]:
     return settings
 
 
-def banned_ids(tokenizer: Tokenizer, vocab_size: int) -> list[int]:
-    if tokenizer.vocab_size > vocab_size:
-        raise UserError(
-            f"vocab.txt has {tokenizer.vocab_size} tokens but the model has {vocab_size}. They are not from one model."
-        )
-    return [*tokenizer.never_generated, *range(tokenizer.vocab_size, vocab_size)]
-
-
 def open_backend(folder: ModelFolder, tokenizer: Tokenizer, runtime: RuntimeSettings) -> Backend:
     if folder.is_export:
         from unimo_sum.decoding.onnx_backend import OnnxBackend
@@ -68,13 +74,21 @@ def open_backend(folder: ModelFolder, tokenizer: Tokenizer, runtime: RuntimeSett
     from unimo_sum.decoding.paddle_backend import PaddleBackend
     from unimo_sum.model.loading import load_network
 
-    return PaddleBackend(load_network(folder), banned_ids(tokenizer, folder.config.vocab_size))
+    return PaddleBackend(load_network(folder), tokenizer)
 
 
 class Summarizer:
     """Settings are named as the flags are. Those of a call win over those of `from_pretrained`, then the model's."""
 
-    def __init__(self, backend: Backend, tokenizer: Tokenizer, settings: Mapping[str, Any], threads: int = 1) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        tokenizer: Tokenizer,
+        settings: Mapping[str, Any],
+        threads: int = 1,
+        folder: ModelFolder | None = None,
+    ) -> None:
+        self._folder = folder
         self._backend, self._tokenizer, self._settings = backend, tokenizer, dict(settings)
         self._largest_batch, self._lanes = float("inf"), Lanes(threads if backend.on_cpu else 1)
 
@@ -97,7 +111,7 @@ class Summarizer:
         if not folder.summarizes:
             logger.warning("This base model has not been trained to summarize. Fine-tune it first, with train.py.")
         tokenizer = Tokenizer.from_pretrained(folder.path)
-        return cls(open_backend(folder, tokenizer, runtime), tokenizer, settings, thread_count(runtime))
+        return cls(open_backend(folder, tokenizer, runtime), tokenizer, settings, thread_count(runtime), folder)
 
     def summarize(self, texts: str | Iterable[str], **settings: Any) -> list[Summary]:
         """One summary for each text, in order. An empty text gets an empty summary."""
@@ -109,21 +123,54 @@ class Summarizer:
         while window := list(islice(remaining, plan.batch_size * WINDOW_BATCHES)):
             yield from self.run(window, plan)
 
+    def export(
+        self,
+        output_dir: str | os.PathLike[str],
+        quantize: Literal["int8"] | None = None,
+        *,
+        overwrite: bool = False,
+        texts: Iterable[str] = (),
+    ) -> Comparison:
+        """Write the model and these settings as a folder that runs without Paddle, and return how the two compare.
+
+        They are compared on `texts`, or else on built-in ones.
+        """
+        if quantize not in (None, "int8"):
+            raise UserError(f"quantize={quantize!r} is not known. Give 'int8', or None for fp32.")
+        if self._folder is None:
+            raise UserError("Only a model that was loaded from a folder can be exported.")
+        output, plan = Path(output_dir).expanduser(), self.plan()
+        check_export(self._folder, output, overwrite)
+        samples = list(filter(None, texts)) or samples_for(self._tokenizer)
+        with atomic_path(output) as scratch:
+            write_export(self._folder, self._tokenizer, scratch, quantize == "int8")
+            write_settings(scratch, plan.lengths, plan.decoding, self._folder.summarizes)
+            logger.info("Comparing it with the checkpoint on %d rows", len(samples))
+            exported = self.open(ModelFolder.open(str(scratch)), RuntimeSettings(None, self._lanes.threads), {})
+            comparison = compare(self.summarize, exported.summarize, samples)
+            if not quantize and comparison.score_gap > SCORE_TOLERANCE:
+                raise UserError(
+                    f"The export differs from its checkpoint (scores by {comparison.score_gap:.3f}), so it was not "
+                    "kept.\nInstall the versions of paddle2onnx and onnxruntime that constraints.txt names."
+                )
+        return comparison
+
     def plan(self, **settings: Any) -> Plan:
         values = {**self._settings, **checked_names(settings)}
         return Plan.of(values, self._backend.config.max_position_embeddings)
 
     def run(self, texts: Sequence[str], plan: Plan, on_summary: Callable[[], object] = lambda: None) -> list[Summary]:
         """Summarize one window of texts, calling `on_summary` as each is done."""
-        budget = plan.lengths.max_seq_len - 3  # [CLS], [SEP] and the summary's start
-        sources = [read_source(text, self._tokenizer, budget, plan.lengths.long_source) for text in texts]
+        lengths = asdict(plan.lengths)
+        examples = [convert_example({"content": text}, self._tokenizer, mode="test", **lengths) for text in texts]
+        sources: list[Source] = [example["source"] for example in examples]
         summaries = {row: Summary() for row, source in enumerate(sources) if len(source.ids) == 2}
         for _ in summaries:
             on_summary()
         abandoned = Event()
 
         def decode(rows: list[int], batch_size: int) -> None:
-            for index, found in search(self._backend, [sources[row] for row in rows], plan.decoding, batch_size):
+            for index, found in search(self._backend, [examples[row] for row in rows], plan.decoding, batch_size):
                 row = rows[index]
                 summaries[row] = select(found, sources[row], texts[row], plan.decoding, self._backend.config.copy_head)
                 if abandoned.is_set():

@@ -4,12 +4,12 @@ from unimo_sum.runtime.startup import import_paddle
 
 import_paddle()
 
-from unimo_sum.batching.collation import batchify_fn
+from unimo_sum.batching.batch import batchify_fn
 from unimo_sum.batching.examples import convert_example
 from unimo_sum.batching.loader import create_data_loader
 from unimo_sum.decoding.stock_output import post_process_sum, select_sum
 from unimo_sum.metrics.paddlenlp_style import compute_metrics
-from unimo_sum.training.start import print_args, set_seed
+from unimo_sum.training.trainer import print_args, set_seed
 
 __all__ = [
     "batchify_fn",

@@ -5,14 +5,14 @@ import pytest
 
 from tests.tiny import load_stock, paddle, short_rows, stock_generate
 from unimo_sum import Summarizer
-from unimo_sum.batching.collation import collate
+from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.cues import copy_features
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.strategies import voting_samples
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import load_network
-from unimo_sum.settings import DecodingSettings
+from unimo_sum.settings import BatchSettings, DecodingSettings
 from unimo_sum.tokenizer.layout import lay_out
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
@@ -24,8 +24,8 @@ TEXTS = [row["content"] for row in ROWS]
 
 def hypotheses(folder, texts, settings, batch_size=5):
     network, tokenizer = load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
-    sources = [read_source(text, tokenizer, 500) for text in texts]
-    found = dict(search(PaddleBackend(network, tokenizer.never_generated), sources, settings, batch_size))
+    sources = [convert_example({"content": text}, tokenizer, mode="test", long_source="truncate") for text in texts]
+    found = dict(search(PaddleBackend(network, tokenizer), sources, settings, batch_size))
     return [found[index] for index in range(len(texts))]
 
 
@@ -60,11 +60,10 @@ def next_chances(network, source, written):
     """The whole distribution, from the training forward over the whole sequence: no cache and no top-k."""
     tokenizer = source.tokenizer
     inputs = [token if token < tokenizer.vocab_size else tokenizer.unk_token_id for token in written]
-    features = lay_out(source.ids, [1, *inputs, 3], 0, 0, False)
-    features |= {"masked_positions": range(len(source.ids), features["seq_len"] - 1), "labels": [*inputs, 3]}
+    features = lay_out(source.ids, [1, *inputs, 3])
     features |= copy_features(source.copy_ids, [*written, 3], tokenizer.vocab_size)
     with paddle.no_grad():
-        logits, shares = network(collate([features], 0).to(paddle.get_device()))
+        logits, shares = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings())))
     chances = np.exp(logits[-1].numpy().astype(float))
     chances[tokenizer.never_generated] = 0
     chances = np.pad(chances / chances.sum(), (0, len(source.unknown)))

@@ -9,10 +9,10 @@ from safetensors.numpy import load_file, save_file
 
 from tests.tiny import load_stock, make_stock_folder, paddle, short_rows
 from unimo_sum import Summarizer, UserError
-from unimo_sum.batching.collation import collate
+from unimo_sum.batching.batch import Batch
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import adapt_network, interpolate, load_network, save_network
-from unimo_sum.settings import NetworkSettings
+from unimo_sum.settings import BatchSettings, NetworkSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.utils import batchify_fn, convert_example
 
@@ -21,7 +21,8 @@ ROWS = short_rows(3)
 
 def our_logits(folder, network=None):
     network, tokenizer = network or load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
-    return network(collate([convert_example(row, tokenizer) for row in ROWS], 0).to(paddle.get_device()))[0].numpy()
+    arrays = batchify_fn([convert_example(row, tokenizer) for row in ROWS], 0, "train", settings=BatchSettings())
+    return network(Batch.of(arrays))[0].numpy()
 
 
 def stock_logits(folder):

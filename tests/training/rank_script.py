@@ -23,10 +23,10 @@ def save_gradients(model, prefix, settings):
 def train_with_mishap(rank, mishap, argv):
     """It befalls one rank at the start of the second step."""
     import_paddle()
-    from unimo_sum.training import loop
+    from unimo_sum.training import trainer
 
-    seed_step = loop.seed_step
-    loop.seed_step = lambda seed, done: ((ranks.rank(), done) == (rank, 1) and mishap(), seed_step(seed, done))[1]
+    seed_step = trainer.seed_step
+    trainer.seed_step = lambda seed, done: ((ranks.rank(), done) == (rank, 1) and mishap(), seed_step(seed, done))[1]
     sys.exit(main(["train", *argv]))
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tests.tiny import paddle, short_rows
-from unimo_sum.batching.collation import collate
-from unimo_sum.batching.examples import training_features
+from tests.tiny import short_rows
+from unimo_sum.batching.batch import Batch, batchify_fn
+from unimo_sum.batching.examples import convert_example
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import adapt_network, freeze
-from unimo_sum.settings import BatchSettings, LengthSettings, NetworkSettings, OptimizerSettings, pick
+from unimo_sum.settings import BatchSettings, NetworkSettings, OptimizerSettings, pick
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.step import Stepper
 
@@ -24,8 +24,8 @@ def network_of(folder, **settings):
 
 def batch_of(folder, rows, copy_head=False, **settings):
     tokenizer = Tokenizer.from_pretrained(folder)
-    examples = [training_features(row, tokenizer, LengthSettings(), copy_head) for row in rows]
-    return collate(examples, tokenizer.pad_token_id, pick(BatchSettings, settings), 96).to(paddle.get_device())
+    examples = [convert_example(row, tokenizer, 96, 30, long_source="truncate", copy_head=copy_head) for row in rows]
+    return Batch.of(batchify_fn(examples, 0, "train", settings=pick(BatchSettings, settings), max_seq_len=96))
 
 
 def gradients(folder, parts=(ROWS,), threads=1, **settings):

@@ -13,7 +13,7 @@ from tests.training.runs import launcher, logged, saved, words
 from unimo_sum.cli import flags as parser
 from unimo_sum.cli.train import SETTINGS
 from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.training.setup import TrainingSettings
+from unimo_sum.training.settings import TrainingSettings
 
 EVALUATE = "--do_eval --eval_file dev.jsonl"
 LOG_LINE = r"epoch \d+ - step \d+ - loss: \d+\.\d{4} - ppl: \d+\.\d{4} - lr: \d\.\d{7} - \d+\.\d{3}s/step"

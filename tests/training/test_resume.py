@@ -12,7 +12,7 @@ import pytest
 from tests.tiny import ROOT, paddle, short_rows, write_rows
 from tests.training.runs import logged, saved, state_of, tensors_of
 from unimo_sum.summarizer import Summarizer
-from unimo_sum.training import checkpoints, loop, step
+from unimo_sum.training import checkpoints, step, trainer
 from unimo_sum.training.run_folder import RunFolder
 
 EVALUATE = "--do_eval --eval_file dev.jsonl"
@@ -21,8 +21,10 @@ EVALUATE = "--do_eval --eval_file dev.jsonl"
 @pytest.fixture
 def before_step(monkeypatch):
     """Do something once, as the step of that number starts."""
-    seed_step, actions = loop.seed_step, {}
-    monkeypatch.setattr(loop, "seed_step", lambda seed, done: (actions.pop(done + 1, int)(), seed_step(seed, done))[1])
+    seed_step, actions = trainer.seed_step, {}
+    monkeypatch.setattr(
+        trainer, "seed_step", lambda seed, done: (actions.pop(done + 1, int)(), seed_step(seed, done))[1]
+    )
     return actions.__setitem__
 
 
@@ -52,19 +54,19 @@ def test_seed_and_dropout_decide_the_weights(train):
 
 
 def test_max_minutes_becomes_a_step_count_that_is_kept(train, monkeypatch):
-    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=itertools.count(step=6).__next__))  # 6 s a step
+    monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=itertools.count(step=6).__next__))  # 6 s a step
     assert "will take 10 steps" in train("--max_minutes 1 --epochs 50 --save_steps 4").err
     expected = tensors_of("run/model_10")
     for name in ("model_8", "model_10"):
         shutil.rmtree(f"run/{name}")
-    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=itertools.count().__next__))
     train("--max_minutes 1 --epochs 50 --save_steps 4 --resume --logging_steps 3")
     assert tensors_of("run/model_10") == expected
     assert list(logged("run", "loss")) == [6, 9, 10], "what was logged past the checkpoint is dropped"
 
 
 def test_warm_up_fits_the_time_while_the_pace_is_still_being_measured(train, monkeypatch, before_step):
-    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=itertools.count().__next__))
     before_step(8, lambda: signal.raise_signal(signal.SIGINT))
     train("--max_minutes 1 --max_steps 100000 --warmup_proportion 0.1 --logging_steps 1", status=130)
     rates = logged("run", "learning_rate")

@@ -5,9 +5,9 @@ import pytest
 
 from tests.tiny import load_stock, make_stock_folder, paddle
 from tests.training.steps import ROWS, assert_close, batch_of, gradients, network_of
-from unimo_sum.model import network as network_module
-from unimo_sum.model.attention import PaddedAttention
-from unimo_sum.settings import OptimizerSettings
+from unimo_sum.batching.batch import Batch
+from unimo_sum.model import attention, ops
+from unimo_sum.settings import BatchSettings, OptimizerSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.optimizer import STEPS_BEFORE_RESCALING, Optimizer, learning_rate
 from unimo_sum.training.step import Stepper
@@ -127,10 +127,34 @@ def test_lanes_follow_the_weights_and_give_the_same_bits_every_time(copying_fold
     assert_close(trained(4, 0.3), trained(4, 0.3), 0)
 
 
-def test_the_attention_of_a_gpu_gives_the_same(stock_folder, monkeypatch):
-    expected = gradients(stock_folder)
-    monkeypatch.setattr(network_module, "attention_for", PaddedAttention.of)
-    assert_close(gradients(stock_folder), expected)
+@pytest.mark.parametrize("layout", [{}, {"packing": True}, {"pad_to_max_length": True, "padding_side": "right"}])
+def test_the_attention_of_a_gpu_gives_the_same(copying_folder, monkeypatch, layout):
+    expected = gradients(copying_folder)
+    monkeypatch.setattr(attention, "on_cpu", lambda: False)
+    assert_close(gradients(copying_folder, **layout), expected)
+
+
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_the_network_obeys_a_hand_made_mask_as_stock_does(stock_folder, monkeypatch, on_cpu):
+    monkeypatch.setattr(attention, "on_cpu", lambda: on_cpu)
+    (model, tokenizer), random = load_stock(stock_folder), np.random.default_rng(0)
+    examples = [convert_example(row, tokenizer) for row in ROWS]
+    for example in examples:
+        size = example["seq_len"]
+        seen = (random.random((size, size)) < 0.4) | np.eye(size, dtype=bool)
+        example["attention_mask"] = np.where(seen, random.normal(size=(size, size)), -1e4).astype("float32")
+        example["position_ids"] = random.integers(0, 99, size).tolist()
+        example["masked_positions"] = sorted(random.choice(size, len(example["labels"]), replace=False))
+    expected = model(*map(paddle.to_tensor, batchify_fn(examples, 0, "train")[:-1])).numpy()
+    batch = Batch.of(batchify_fn(examples, 0, "train", settings=BatchSettings()))
+    np.testing.assert_allclose(network_of(stock_folder)(batch)[0].numpy(), expected, atol=1e-4)
+
+
+def test_a_bias_learns_beside_a_frozen_weight():
+    x, weight, bias = paddle.randn([5, 4]), paddle.randn([4, 3]), paddle.zeros([3])
+    bias.stop_gradient = False
+    (ops.linear(x, weight, bias) ** 2).sum().backward()
+    np.testing.assert_allclose(bias.grad.numpy(), 2 * (x.numpy() @ weight.numpy()).sum(0), atol=1e-5)
 
 
 def test_packed_examples_do_not_see_each_other(stock_folder):

@@ -1,91 +1,135 @@
-"""The typed batch. Its arrays are NumPy's after collation, and Paddle's after `to`."""
+"""Examples into a batch: padded on either side, to a fixed length or a multiple, packed or not."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from unimo_sum.batching.examples import laid_out_again
 from unimo_sum.batching.indices import ranges, starts_of
+from unimo_sum.batching.packing import get_unpad_data, pack
+from unimo_sum.settings import BatchSettings
+from unimo_sum.tokenizer.layout import Features
 
-IGNORE_INDEX = -100
-
-
-def typed(dtype: str, *, on_host: bool = False, optional: bool = False) -> Any:
-    metadata = {"dtype": dtype, "on_host": on_host}
-    return field(default=None, metadata=metadata) if optional else field(metadata=metadata)
+PADDING_SCORE = -1e9  # PaddleNLP's value
+Ids, Floats = NDArray[np.int64], NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Batch:
-    input_ids: Any = typed("int64")  # [rows, length]
-    segment_ids: Any = typed("int64")  # the mask of the tokens: 0 for padding, then 1, 2… for the examples of a row
-    token_type_ids: Any = typed("int64")
-    position_ids: Any = typed("int64")  # [rows, length], or [axes, rows, length]
-    labels: Any = typed("int64")  # the next token where a position predicts one, IGNORE_INDEX elsewhere
-    token_indices: Any = typed("int64")  # [real tokens], flat
-    masked_positions: Any = typed("int64")  # [labels], flat
-    # These decide shapes, so they stay where reading them does not wait for a GPU.
-    cu_seqlens: Any = typed("int32", on_host=True)  # [examples + 1]
-    source_lengths: Any = typed("int32", on_host=True)  # [examples]
-    copy_cues: Any = typed("float32", optional=True)  # [labels, longest source, cues]
-    copy_answers: Any = typed("float32", optional=True)  # [labels, longest source + 1]
+    """The six arrays that stock `UNIMOLMHeadModel` trains on, and what lets ours skip padding and copy.
+
+    They stay on the host, where reading a shape from them does not wait for a GPU.
+    """
+
+    input_ids: Ids  # [rows, length]
+    token_type_ids: Ids
+    position_ids: Ids  # [rows, length], or [axes, rows, length]
+    attention_mask: Floats  # [rows, 1, queries, keys], added to the attention scores
+    masked_positions: Ids  # [labels], the places of the flattened rows that predict a label, in order
+    labels: Ids
+    segment_ids: Ids  # [rows, length]: 0 for padding, then 1, 2… for the examples of a row
+    source_lengths: Ids  # [examples]
+    copy_cues: Floats | None = None  # [labels, longest source, cues]
+    copy_answers: Floats | None = None  # [labels, longest source + 1]
 
     @classmethod
-    def of(cls, **arrays: Any) -> "Batch":
-        dtypes = {member.name: member.metadata["dtype"] for member in fields(cls)}
-        return cls(**{name: np.asarray(array, dtypes[name]) for name, array in arrays.items()})
+    def of(cls, arrays: Mapping[str, ArrayLike]) -> "Batch":
+        """The batch that `batchify_fn` made, from its arrays or the tensors that a `DataLoader` turned them into."""
+        return cls(**{name: np.asarray(array) for name, array in arrays.items()})
 
-    @property
-    def lengths(self) -> np.ndarray:
-        """The tokens of each example."""
-        return np.diff(self.cu_seqlens)
+    @cached_property
+    def token_indices(self) -> Ids:
+        """[real tokens], their places in the flattened rows."""
+        return get_unpad_data(self.segment_ids)[0]
 
-    @property
-    def label_counts(self) -> np.ndarray:
-        return self.lengths - self.source_lengths - 1
+    @cached_property
+    def lengths(self) -> Ids:
+        """[examples], how many tokens each has."""
+        return np.diff(get_unpad_data(self.segment_ids)[1]).astype(np.int64)
 
-    def to_list(self) -> list[Any]:
-        """Paddle's DataLoader carries lists, but drops a dataclass without a word."""
-        return [array for member in fields(self) if (array := getattr(self, member.name)) is not None]
+    @cached_property
+    def label_counts(self) -> Ids:
+        ends = self.token_indices[np.cumsum(self.lengths) - 1]
+        return np.diff(self.masked_positions.searchsorted(ends, "right"), prepend=0)
 
-    @classmethod
-    def from_list(cls, arrays: Sequence[Any]) -> "Batch":
-        return cls(*arrays)
-
-    def to(self, device: str) -> "Batch":
-        return self._map(lambda array: as_tensor(array).to(device, blocking=False))
-
-    def pin_memory(self) -> "Batch":
-        """In page-locked memory, from which a GPU copies faster. Without a GPU there is none."""
-        import paddle
-
-        return self._map(lambda array: as_tensor(array).pin_memory()) if "gpu" in paddle.get_device() else self
-
-    def clone(self) -> "Batch":
-        return self._map(lambda array: array.copy() if isinstance(array, np.ndarray) else array.clone())
-
-    def only(self, examples: np.ndarray) -> "Batch":
+    def only(self, examples: Ids) -> "Batch":
         """The batch with all other examples taken for padding."""
-        lengths, counts = self.lengths, self.label_counts
-        tokens, labels = (ranges(starts_of(sizes)[examples], sizes[examples]) for sizes in (lengths, counts))
-        by_label = [
-            name for name in ("masked_positions", "copy_cues", "copy_answers") if getattr(self, name) is not None
-        ]
-        return replace(
-            self,
-            token_indices=self.token_indices[tokens],
-            cu_seqlens=np.cumsum([0, *lengths[examples]], dtype=np.int32),
-            source_lengths=self.source_lengths[examples],
-            **{name: getattr(self, name)[labels] for name in by_label},
+        tokens, labels = (
+            ranges(starts_of(sizes)[examples], sizes[examples]) for sizes in (self.lengths, self.label_counts)
         )
+        segment_ids, kept = np.zeros_like(self.segment_ids), self.token_indices[tokens]
+        segment_ids.flat[kept] = self.segment_ids.flat[kept]
+        by_label = {name: getattr(self, name) for name in ("masked_positions", "labels", "copy_cues", "copy_answers")}
+        changed = {name: array[labels] for name, array in by_label.items() if array is not None}
+        return replace(self, segment_ids=segment_ids, source_lengths=self.source_lengths[examples], **changed)
 
-    def _map(self, change: Callable[[Any], Any]) -> "Batch":
-        members = zip(fields(self), self.to_list(), strict=False)
-        return Batch(*(np.array(array) if member.metadata["on_host"] else change(array) for member, array in members))
+
+def batchify_fn(
+    batch_examples: Sequence[Features],
+    pad_val: int,
+    mode: str,
+    *,
+    settings: BatchSettings | None = None,
+    max_seq_len: int = 0,
+) -> tuple[np.ndarray, ...] | dict[str, np.ndarray]:
+    """The left-padded arrays that stock `UNIMOLMHeadModel` takes, with their [rows, 1, length, length] mask.
+
+    With `settings`, the rows are padded and packed as those say, and all the fields of a `Batch` are returned by name:
+    Paddle's `DataLoader` carries a dict, but drops a dataclass without a word.
+    """
+    shape, lengths = settings or BatchSettings(), [len(example["input_ids"]) for example in batch_examples]
+    rows = pack(lengths, max_seq_len) if shape.packing else [[index] for index in range(len(lengths))]
+    filled = [sum(lengths[index] for index in row) for row in rows]
+    length = max_seq_len if shape.pad_to_max_length else max(filled)
+    length += -length % shape.pad_to_multiple_of
+
+    axes = np.shape(batch_examples[0]["position_ids"])[:-1]
+    input_ids, position_ids = (
+        np.full((len(rows), length), pad_val, np.int64),
+        np.zeros((*axes, len(rows), length), np.int64),
+    )
+    token_type_ids, segment_ids = np.zeros_like(input_ids), np.zeros_like(input_ids)
+    attention_mask = np.full((len(rows), 1, length, length), PADDING_SCORE, np.float32)
+    masked_positions: list[int] = []
+    for row, members in enumerate(rows):
+        start = length - filled[row] if shape.padding_side == "left" else 0
+        for segment, index in enumerate(members, 1):
+            example, span = batch_examples[index], slice(start, start + lengths[index])
+            input_ids[row, span], token_type_ids[row, span] = example["input_ids"], example["token_type_ids"]
+            position_ids[..., row, span], segment_ids[row, span] = example["position_ids"], segment
+            masked = example if "attention_mask" in example else laid_out_again(example)
+            attention_mask[row, 0, span, span] = masked["attention_mask"]
+            masked_positions += [row * length + start + place for place in example.get("masked_positions", ())]
+            start = span.stop
+
+    examples = [batch_examples[index] for row in rows for index in row]
+    arrays: dict[str, np.ndarray] = {
+        "input_ids": input_ids,
+        "token_type_ids": token_type_ids,
+        "position_ids": position_ids,
+        "attention_mask": attention_mask,
+    }
+    if mode != "test":
+        arrays["masked_positions"] = np.array(masked_positions, np.int64)
+        arrays["labels"] = np.array([label for example in examples for label in example.get("labels", ())], np.int64)
+    if settings is None:
+        return tuple(arrays.values())
+    arrays["segment_ids"] = segment_ids
+    arrays["source_lengths"] = np.array([example["token_type_ids"].count(0) for example in examples], np.int64)
+    return arrays | (batch_copies(examples) if "copy_cues" in examples[0] else {})
 
 
-def as_tensor(array: Any) -> Any:
-    import paddle
-
-    return paddle.to_tensor(array, place=paddle.CPUPlace()) if isinstance(array, np.ndarray) else array
+def batch_copies(examples: Sequence[Features]) -> dict[str, np.ndarray]:
+    longest = max(example["copy_cues"].shape[1] for example in examples)
+    cues, answers = [], []
+    for example in examples:
+        missing = longest - example["copy_cues"].shape[1]
+        cues.append(np.pad(example["copy_cues"], [(0, 0), (0, missing), (0, 0)]))
+        answers.append(np.insert(example["copy_answers"], [-1] * missing, False, axis=1))
+    return {
+        "copy_cues": np.concatenate(cues, dtype=np.float32),
+        "copy_answers": np.concatenate(answers, dtype=np.float32),
+    }

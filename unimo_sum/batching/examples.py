@@ -4,19 +4,48 @@ from collections.abc import Mapping
 from typing import Any
 
 from unimo_sum.batching.cues import copy_features
-from unimo_sum.settings import LengthSettings
+from unimo_sum.tokenizer.layout import Features, lay_out
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
 
-Features = dict[str, Any]
-
 
 def convert_example(
-    example: Mapping[str, Any], tokenizer: Any, max_seq_len: int = 512, max_target_len: int = 128, mode: str = "train"
+    example: Mapping[str, Any],
+    tokenizer: Tokenizer,
+    max_seq_len: int = 512,
+    max_target_len: int = 128,
+    mode: str = "train",
+    *,
+    long_source: str | None = None,
+    copy_head: bool = False,
 ) -> Features:
-    """`gen_encode`'s features of `content` and `title`, with the positions that predict and their labels."""
+    """`gen_encode`'s features of `content` and `title`, with the positions that predict and their labels.
+
+    Without `long_source` it returns what PaddleNLP's example does, and takes a stock tokenizer too. With it, the source
+    is fitted by that rule, and "test" mode returns it as `source`, to copy from and to spell by.
+    """
+    if long_source is None:
+        return convert_as_stock(example, tokenizer, max_seq_len, max_target_len, mode)
+    if mode == "test":
+        source = read_source(example["content"], tokenizer, max_seq_len - 3, long_source)  # 3 marks
+        starting = {"add_start_token_for_decoding": True, "return_attention_mask": False}
+        return tokenizer.gen_encode(source.ids[1:-1], max_seq_len=max_seq_len, **starting) | {"source": source}
+    title = tokenizer.encode(example["title"], max_target_len - 2)
+    source = read_source(example["content"], tokenizer, max_seq_len - len(title.ids) - 4, long_source)
+    features = tokenizer.gen_encode(
+        source.ids[1:-1], None, title.ids, max_seq_len, max_target_len=max_target_len, return_labels=True
+    )
+    if copy_head:
+        labels = [*source.copy_ids_of(example["title"], title), features["labels"][-1]]
+        features |= copy_features(source.copy_ids, labels, tokenizer.vocab_size)
+    return features
+
+
+def convert_as_stock(
+    example: Mapping[str, Any], tokenizer: Tokenizer, max_seq_len: int, max_target_len: int, mode: str
+) -> Features:
     # A stock tokenizer asserts that these lengths fit, even those of parts that are not there.
-    limits = {"max_seq_len": max_seq_len, "max_title_len": 0}
+    limits: dict[str, Any] = {"max_seq_len": max_seq_len, "max_title_len": 0}
     if mode == "test":
         features = tokenizer.gen_encode(
             example["content"], max_target_len=0, add_start_token_for_decoding=True, **limits
@@ -25,22 +54,10 @@ def convert_example(
     features = tokenizer.gen_encode(
         example["content"], target=example["title"], max_target_len=max_target_len, return_length=True, **limits
     )
-    start = features["token_type_ids"].index(1)
-    return features | {
-        "masked_positions": list(range(start, features["seq_len"] - 1)),
-        "labels": features["input_ids"][start + 1 :],
-    }
+    return features | laid_out_again(features, with_mask=False)
 
 
-def training_features(
-    example: Mapping[str, str], tokenizer: Tokenizer, lengths: LengthSettings, copy_head: bool
-) -> Features:
-    """`convert_example`, with the source fitted as prediction fits it, and what a copy head learns from."""
-    title_tokens = len(tokenizer.encode(example["title"], lengths.max_target_len - 2).ids)
-    source = read_source(example["content"], tokenizer, lengths.max_seq_len - title_tokens - 4, lengths.long_source)
-    fitted = {"content": source.text, "title": example["title"]}
-    features = convert_example(fitted, tokenizer, lengths.max_seq_len, lengths.max_target_len)
-    if copy_head:
-        labels = [*source.copy_ids_of(example["title"])[:title_tokens], tokenizer.mask_token_id]
-        features |= copy_features(source.copy_ids, labels, tokenizer.vocab_size)
-    return features
+def laid_out_again(features: Features, with_mask: bool = True) -> Features:
+    """All the features, from `input_ids` and `token_type_ids` alone."""
+    ids, start = list(features["input_ids"]), list(features["token_type_ids"]).count(0)
+    return lay_out(ids[:start], ids[start:], with_mask=with_mask)

@@ -25,10 +25,11 @@ def balanced(lengths: Lengths, most: int) -> list[np.ndarray]:
     return [np.flatnonzero(owners == owner) for owner in range(len(totals))]
 
 
-def padded_rows(lengths: Lengths, multiple: int = 1) -> tuple[np.ndarray, np.ndarray]:
+def padded_rows(lengths: Lengths, multiple: int = 1, shortest: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The token for each place of [examples, longest], padding repeating the last, and each token's flat place."""
     sizes = np.asarray(lengths, np.int64)[:, None]
-    places = np.arange(sizes.max() + -sizes.max() % multiple)
+    longest = max(sizes.max(), shortest)
+    places = np.arange(longest + -longest % multiple)
     return starts_of(lengths)[:, None] + np.minimum(places, sizes - 1), np.flatnonzero(places < sizes)
 
 
@@ -36,8 +37,3 @@ def heads_first(lengths: Lengths, heads: int) -> np.ndarray:
     """The order of the rows of [tokens * heads, head_size] that makes each example [heads, length, head_size]."""
     rows = np.arange(np.sum(lengths) * heads).reshape(-1, heads)
     return np.concatenate([example.T.ravel() for example in np.split(rows, np.cumsum(lengths)[:-1])])
-
-
-def visible_keys(source_length: int, queries: np.ndarray, keys: int) -> np.ndarray:
-    """[queries, keys]: a token sees the whole source, and the target up to itself."""
-    return np.arange(keys) <= np.maximum(queries, source_length - 1)[:, None]

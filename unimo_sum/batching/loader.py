@@ -1,18 +1,20 @@
-"""Paddle data loaders that tokenize rows only as they are needed."""
+"""The Paddle data loader, which tokenizes rows only as they are needed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import paddle
 from paddle.io import BatchSampler, DataLoader, Dataset, DistributedBatchSampler
 
-from unimo_sum.batching.batch import Batch
-from unimo_sum.batching.collation import batchify_fn
-from unimo_sum.batching.examples import Features, convert_example
+from unimo_sum.batching.batch import batchify_fn
+from unimo_sum.batching.examples import convert_example
+from unimo_sum.settings import BatchSettings
+from unimo_sum.tokenizer.layout import Features
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 
-class Converted(Dataset):
+class LazyDataset(Dataset):
     def __init__(self, rows: Any, convert: Callable[[Any], Features]) -> None:
         self.rows, self.convert = rows, convert
 
@@ -23,25 +25,29 @@ class Converted(Dataset):
         return self.convert(self.rows[index])
 
 
-def load_batches(
-    dataset: Converted, batches: Sequence[list[int]], collate: Callable[[list[Features]], Batch]
-) -> Iterator[Batch]:
-    """The typed batches of the given rows, on the device, prepared a little ahead by a thread."""
-    loader = DataLoader(
-        dataset, batch_sampler=batches, collate_fn=lambda rows: collate(rows).to_list(), places=paddle.CPUPlace()
-    )
-    for arrays in loader:
-        yield Batch.from_list(arrays).pin_memory().to(paddle.get_device())
+def create_data_loader(
+    dataset: Any,
+    tokenizer: Tokenizer,
+    args: Any,
+    mode: str,
+    *,
+    batch_sampler: Sequence[list[int]] | None = None,
+    settings: BatchSettings | None = None,
+    **conversion: Any,
+) -> tuple[Dataset, DataLoader]:
+    """The converted dataset and its loader. `args` has `max_seq_len`, `max_target_len` and `batch_size`.
 
-
-def create_data_loader(dataset: Any, tokenizer: Any, args: Any, mode: str) -> tuple[Any, DataLoader]:
-    """The converted dataset and its loader. `args` has `max_seq_len`, `max_target_len` and `batch_size`."""
+    `batch_sampler` names the rows of each batch, `settings` goes to `batchify_fn`, and the rest to `convert_example`.
+    """
     lengths = {"max_seq_len": args.max_seq_len, "max_target_len": args.max_target_len}
-    convert = partial(convert_example, tokenizer=tokenizer, mode=mode, **lengths)
-    dataset = dataset.map(convert, lazy=True) if hasattr(dataset, "map") else Converted(dataset, convert)
-    if mode == "train":
-        sampler = DistributedBatchSampler(dataset, args.batch_size, shuffle=True)
-    else:
-        sampler = BatchSampler(dataset, batch_size=max(1, args.batch_size // 2))
-    collate = partial(batchify_fn, pad_val=tokenizer.pad_token_id, mode=mode)
-    return dataset, DataLoader(dataset, batch_sampler=sampler, collate_fn=collate)
+    convert = partial(convert_example, tokenizer=tokenizer, mode=mode, **lengths, **conversion)
+    dataset = dataset.map(convert, lazy=True) if hasattr(dataset, "map") else LazyDataset(dataset, convert)
+    if batch_sampler is None and mode == "train":
+        batch_sampler = DistributedBatchSampler(dataset, args.batch_size, shuffle=True)
+    elif batch_sampler is None:
+        batch_sampler = BatchSampler(dataset, batch_size=max(1, args.batch_size // 2))
+    collate = partial(
+        batchify_fn, pad_val=tokenizer.pad_token_id, mode=mode, settings=settings, max_seq_len=args.max_seq_len
+    )
+    places = paddle.CPUPlace() if settings else None  # a Batch stays on the host
+    return dataset, DataLoader(dataset, batch_sampler=batch_sampler, collate_fn=collate, places=places)

@@ -27,9 +27,3 @@ def get_unpad_data(segment_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, int
     """The flat indices of the real tokens, where each example starts among them, and the longest length."""
     lengths = get_seqlens_in_batch(segment_ids)
     return np.flatnonzero(np.asarray(segment_ids)), np.cumsum([0, *lengths], dtype=np.int32), int(lengths.max())
-
-
-def prefix_mask(segment_ids: np.ndarray, token_type_ids: np.ndarray) -> np.ndarray:
-    """[rows, queries, keys], true where a token may look: at its example's source, and back along its target."""
-    same_example = (segment_ids[:, :, None] == segment_ids[:, None, :]) & (segment_ids[:, None, :] > 0)
-    return same_example & ((token_type_ids[:, None, :] == 0) | np.tri(segment_ids.shape[1], dtype=bool))

@@ -32,6 +32,11 @@ class Sampler:
         size = self.settings.gradient_accumulation_steps
         return [batches[start : start + size] for start in range(0, len(batches), size)]
 
+    def count_steps(self, epochs: int) -> int:
+        if self.settings.max_tokens:  # how many batches the rows fill depends on their order
+            return sum(len(self.steps(epoch)) for epoch in range(epochs))
+        return epochs * len(self.steps(0))
+
     def deal(self, count: int, size: int, random: np.random.Generator) -> list[list[int]]:
         # The sampler would even the ranks out with repeats, which could not be told from the rows that they repeat.
         even = math.ceil(count / self.world_size) * self.world_size

@@ -1,7 +1,6 @@
 """The commands. Each is a module with a docstring, its groups of `SETTINGS`, and `run(given)`."""
 
 import io
-import logging
 import os
 import signal
 import sys
@@ -14,6 +13,7 @@ from pydantic import ValidationError
 from unimo_sum import __version__
 from unimo_sum.cli import flags
 from unimo_sum.errors import UserError
+from unimo_sum.runtime.log import log_to_stderr
 from unimo_sum.settings import names
 
 COMMANDS = {
@@ -26,14 +26,6 @@ COMMANDS = {
     "serve": "answer HTTP requests, and show a page to try a model on",
 }
 USAGE = "usage: unimo-sum COMMAND [--help]\n\n" + "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
-
-
-class StderrHandler(logging.Handler):
-    """Looks stderr up for each message, so that a progress bar can redirect it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
 
 
 def command_module(name: str) -> ModuleType:
@@ -50,7 +42,7 @@ def run(argv: Sequence[str]) -> None:
     else:
         command = command_module(argv[0])
         given = flags.parse(argv[0], command.__doc__ or "", command.SETTINGS, argv[1:])
-        if given.keys() - {name for group in command.SETTINGS for name in names(group)}:
+        if given.keys() - {"config"} - {name for group in command.SETTINGS for name in names(group)}:
             # One file may serve several commands, so a key is unknown only if none of them has it.
             flags.check_known(given, [group for name in COMMANDS for group in command_module(name).SETTINGS])
         command.run(given)
@@ -68,11 +60,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    logger = logging.getLogger("unimo_sum")
-    logger.handlers, logger.propagate = [StderrHandler()], False
-    logger.setLevel(logging.ERROR if int(os.environ.get("PADDLE_TRAINER_ID", 0)) else logging.INFO)  # rank 0 speaks
     try:
-        run(sys.argv[1:] if argv is None else argv)
+        with log_to_stderr():
+            run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again

@@ -32,30 +32,16 @@ SETTINGS = (ModelSettings, ExportSettings, FileSettings, RuntimeSettings)
 
 def run(given: dict[str, Any]) -> None:
     from unimo_sum.data.reading import read_records
-    from unimo_sum.export.samples import CHINESE, ENGLISH
-    from unimo_sum.model.folder import STEP_GRAPH, ModelFolder, is_model_file
-    from unimo_sum.runtime.startup import start_paddle
-    from unimo_sum.tokenizer.unimo import Tokenizer
+    from unimo_sum.export.folder import check_export
+    from unimo_sum.model.folder import ModelFolder
+    from unimo_sum.summarizer import Summarizer
 
     job = pick(ExportSettings, given)
     if not job.output_dir:
         raise UserError("Give --output_dir.")
-    output = Path(job.output_dir)
-    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
-        if not (output / STEP_GRAPH).is_file() or not all(map(is_model_file, output.iterdir())):
-            raise UserError(f"--output_dir {output} holds something that is not an export. Give a new folder.")
-        if not job.overwrite:
-            raise UserError(f"--output_dir {output} holds an export. Add --overwrite, or give a new folder.")
     records = read_records(job.eval_file, pick(FileSettings, given)) if job.eval_file else ()
-    texts = tuple(islice((record.source for record in records if record.source), SAMPLE_ROWS))
+    texts = list(islice((record.source for record in records if record.source), SAMPLE_ROWS))
     folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
-    if folder.is_export:
-        raise UserError(f"{folder.path} is an export already. Give the checkpoint that it came from.")
-    if not texts:
-        texts = CHINESE if Tokenizer.from_pretrained(folder.path).vocab.keys() >= set("市场公司") else ENGLISH
-
-    runtime = replace(pick(RuntimeSettings, given), device="cpu")  # the graphs are the same from any device
-    start_paddle(runtime)
-    from unimo_sum.export.job import export
-
-    print(export(folder, output, job.quantize == "int8", texts, runtime).text())
+    check_export(folder, Path(job.output_dir), job.overwrite)  # before the model loads
+    summarizer = Summarizer.open(folder, replace(pick(RuntimeSettings, given), device="cpu"), {})
+    print(summarizer.export(job.output_dir, job.quantize, overwrite=job.overwrite, texts=texts))

@@ -3,46 +3,31 @@
 python -m paddle.distributed.launch train.py --config zh-cpu --train_file train.jsonl --save_dir checkpoints
 """
 
+from collections import ChainMap
 from typing import Any
 
-from unimo_sum import settings
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.settings import MetricSettings
-from unimo_sum.settings import pick
+from unimo_sum.settings import DataSettings, OutputSettings, RunSettings, pick
+from unimo_sum.training.settings import GROUPS
 
-SETTINGS = (
-    settings.ModelSettings,
-    settings.DataSettings,
-    settings.RunSettings,
-    settings.OutputSettings,
-    FileSettings,
-    settings.NetworkSettings,
-    settings.VocabularySettings,
-    settings.LengthSettings,
-    settings.BatchSizeSettings,
-    settings.BatchSettings,
-    settings.OptimizerSettings,
-    settings.DecodingSettings,
-    MetricSettings,
-    settings.RuntimeSettings,
-)
+SETTINGS = GROUPS
 
 
-def run(given: dict[str, Any]) -> None:
+def run(given: ChainMap[str, Any]) -> None:
     from unimo_sum.prediction.job import check_output_path, predict
-    from unimo_sum.training.data import read_split, spread
-    from unimo_sum.training.job import train
+    from unimo_sum.training.dataset import read_split, spread
+    from unimo_sum.training.run import train
 
-    run, data = pick(settings.RunSettings, given), pick(settings.DataSettings, given)
-    output = pick(settings.OutputSettings, given).output_path
-    if not (run.do_train or run.do_eval):
-        raise UserError("There is nothing to do. Give --do_train, --do_eval or both.")
-    if run.do_eval or data.eval_fraction:
-        check_output_path(output, [data.train_file, data.eval_file])
+    run, output = pick(RunSettings, given), pick(OutputSettings, given).output_path
     if run.do_train:
-        train(given)
-    else:
-        records = list(read_split("dev", data, pick(FileSettings, given), need_target=False))
+        flags = given.maps[0]  # `train` reads --config itself, to tell a recipe's values from the user's
+        train(**flags | {"do_eval": run.do_eval, "output_path": output})
+    elif run.do_eval:
+        data = pick(DataSettings, given)
+        check_output_path(output, data.files)
+        records = list(read_split("dev", data.eval_file, data.dataset, pick(FileSettings, given), need_target=False))
         records = [records[row] for row in spread(len(records), run.max_eval_samples)]
         predict(records, len(records), output, given, run.resume)
+    else:
+        raise UserError("There is nothing to do. Give --do_train, --do_eval or both.")

@@ -38,7 +38,7 @@ SETTINGS = (
 def run(given: dict[str, Any]) -> None:
     from unimo_sum.model.folder import ModelFolder
     from unimo_sum.prediction.tuning import tune
-    from unimo_sum.training.data import read_pairs, spread
+    from unimo_sum.training.dataset import read_pairs, spread
 
     job, name = pick(TuneSettings, given), pick(settings.ModelSettings, given).model_name_or_path
     if not job.eval_file:
@@ -47,7 +47,7 @@ def run(given: dict[str, Any]) -> None:
         raise UserError(
             f"There is no folder {name}. The settings are stored in the model, so give a checkpoint's folder."
         )
-    pairs = read_pairs("dev", settings.DataSettings(eval_file=job.eval_file), pick(FileSettings, given))
+    pairs = read_pairs("dev", job.eval_file, None, pick(FileSettings, given))
     records = [pairs.record(row) for row in spread(len(pairs), job.max_eval_samples)]
     folder = ModelFolder.open(name)
     if not folder.summarizes:

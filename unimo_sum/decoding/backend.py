@@ -15,8 +15,8 @@ class Backend(Protocol):
     on_cpu: bool
     tokens_per_call: int  # about how many source tokens to encode together
 
-    def encode(self, sources: Sequence[Sequence[int]]) -> list[Array]:
-        """One [tokens, hidden] array for each array of the cache."""
+    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[Sequence[int]]) -> list[Array]:
+        """A [tokens, hidden] array for each array of the cache. Each source sees all of itself."""
 
     def step(self, inputs: dict[str, np.ndarray], cache: Sequence[Array]) -> tuple[list[np.ndarray], list[Array]]:
         """Feed one token to each of `rows` = sources * beams.
@@ -28,7 +28,7 @@ class Backend(Protocol):
         watched            [rows, any], tokens whose probability is wanted whatever it is
         copy_cues          [rows, slots, cues] and copy_mask [rows, slots], for a copy head
 
-        Gives the likeliest ids, their probabilities, those of the watched ids and a copy head's shares;
+        Gives the likeliest ids, their probabilities, those of the watched ids and a copy head's weights;
         and the fed tokens' keys and values, each [rows, hidden].
         """
 

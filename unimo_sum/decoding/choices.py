@@ -6,7 +6,7 @@ import numpy as np
 
 from unimo_sum.tokenizer.source import Source
 
-NO_CHANCE = 1e-27  # Paddle's softmax gives even a banned token e^-64
+MIN_PROB = 1e-27  # Paddle's softmax gives even a banned token e^-64
 
 
 class Choices:
@@ -25,15 +25,15 @@ class Choices:
         self.is_listed[self.ids[in_vocabulary]] = True
 
     def mix(
-        self, ids: np.ndarray, chances: np.ndarray, watched: np.ndarray, shares: np.ndarray | None = None
+        self, ids: np.ndarray, probs: np.ndarray, watched: np.ndarray, copy_weights: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """A step's outputs for this source to ids and log-probabilities, both [beams, choices]."""
-        others = np.where(self.is_listed.take(ids, mode="clip"), 0, chances)
+        others = np.where(self.is_listed.take(ids, mode="clip"), 0, probs)
         mixed = np.concatenate([watched[:, : len(self.ids)], others], axis=1, dtype=np.float64)
-        if shares is not None:
-            mixed *= shares[:, -1:]
-            for row, share in zip(mixed, shares[:, 1 : len(self.columns) + 1], strict=True):
+        if copy_weights is not None:
+            mixed *= copy_weights[:, -1:]
+            for row, share in zip(mixed, copy_weights[:, 1 : len(self.columns) + 1], strict=True):
                 row[: len(self.ids)] += np.bincount(self.columns, share, len(self.ids))
-        mixed[:, self.always] = np.maximum(mixed[:, self.always], NO_CHANCE)
-        scores = np.log(mixed, out=np.full_like(mixed, -np.inf), where=mixed >= NO_CHANCE)
+        mixed[:, self.always] = np.maximum(mixed[:, self.always], MIN_PROB)
+        scores = np.log(mixed, out=np.full_like(mixed, -np.inf), where=mixed >= MIN_PROB)
         return np.concatenate([np.broadcast_to(self.ids, (len(ids), len(self.ids))), ids], axis=1), scores

@@ -46,9 +46,8 @@ class OnnxBackend:
             graphs = [folder.path / ENCODE_GRAPH, folder.path / STEP_GRAPH]
             self.encoder, self.stepper = pool.map(open_session, graphs, [threads, threads])
 
-    def encode(self, sources: Sequence[Sequence[int]]) -> list[np.ndarray]:
-        (ids,) = sources
-        return run(self.encoder, {"ids": np.array(ids, np.int64), "positions": np.arange(len(ids), dtype=np.int64)})
+    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[Sequence[int]]) -> list[np.ndarray]:
+        return run(self.encoder, {"ids": np.array(ids[0], np.int64), "positions": np.array(positions[0], np.int64)})
 
     def step(
         self, inputs: dict[str, np.ndarray], cache: Sequence[np.ndarray]

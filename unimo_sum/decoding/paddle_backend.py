@@ -6,26 +6,23 @@ import numpy as np
 import paddle
 from paddle import Tensor
 
-from unimo_sum.batching.indices import ranges
-from unimo_sum.model.attention import Spans, attention_for
+from unimo_sum.model.attention import attention_for
 from unimo_sum.model.incremental import Step, encode
 from unimo_sum.model.network import Network
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 
 class PaddleBackend:
-    def __init__(self, network: Network, banned: Sequence[int]) -> None:
-        self.network, self.config, self.one_step = network, network.config, Step(network, banned)
+    def __init__(self, network: Network, tokenizer: Tokenizer) -> None:
+        self.network, self.config, self.one_step = network, network.config, Step(network, tokenizer)
         self.on_cpu = paddle.get_device() == "cpu"
         self.tokens_per_call = 512 if self.on_cpu else 8192
 
     @paddle.no_grad()
-    def encode(self, sources: Sequence[Sequence[int]]) -> list[Tensor]:
-        lengths = np.array([len(source) for source in sources])
-        starts = np.zeros_like(lengths)
-        ids, positions = paddle.to_tensor(np.concatenate(sources)), paddle.to_tensor(ranges(starts, lengths))
-        return encode(
-            self.network, ids, positions, attention_for(Spans(lengths, lengths, starts, lengths), self.config)
-        )
+    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[Sequence[int]]) -> list[Tensor]:
+        masks = [np.broadcast_to(np.float32(0), (len(source), len(source))) for source in ids]
+        joined = (paddle.to_tensor(np.concatenate(part, dtype=np.int64)) for part in (ids, positions))
+        return encode(self.network, *joined, attention_for(masks, self.config))
 
     @paddle.no_grad()
     def step(self, inputs: dict[str, np.ndarray], cache: Sequence[Tensor]) -> tuple[list[np.ndarray], list[Tensor]]:

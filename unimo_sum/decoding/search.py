@@ -14,13 +14,15 @@ from unimo_sum.decoding.constraints import Constraints, Tokens
 from unimo_sum.decoding.strategies import BeamSearch, Hypothesis, Sampling, Strategy, voting_samples
 from unimo_sum.model.config import BLOCK
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.source import Source
+from unimo_sum.tokenizer.layout import Features
 
 SPARE_CHOICES = 24  # in case constraints reject the likeliest tokens
 
 
 class Job:
-    def __init__(self, index: int, source: Source, settings: DecodingSettings, copy_head: bool) -> None:
+    def __init__(self, index: int, features: Features, settings: DecodingSettings, copy_head: bool) -> None:
+        source = features["source"]
+        self.start_token, self.start_position = features["input_ids"][-1], features["position_ids"][-1]
         constraints = Constraints(source, settings, copy_head)
         self.index, self.tokenizer = index, source.tokenizer
         self.choices = Choices(source, constraints.ways_out, copy_head)
@@ -51,7 +53,7 @@ class Job:
         return sorted(self.strategies[0].results, key=lambda result: -result.score) + votes
 
     def last_tokens(self) -> list[int]:
-        last = [beam[-1] if beam else self.tokenizer.cls_token_id for beam in self.beams]
+        last = [beam[-1] if beam else self.start_token for beam in self.beams]
         return [token if token < self.tokenizer.vocab_size else self.tokenizer.unk_token_id for token in last]
 
 
@@ -66,15 +68,16 @@ def choices_needed(settings: DecodingSettings, vocab_size: int) -> np.ndarray:
     return np.array([min(count, math.ceil(vocab_size / BLOCK)), min(count, vocab_size)])
 
 
-def encoded(backend: Backend, sources: Sequence[Source]) -> Iterator[tuple[int, list[Array]]]:
+def encoded(backend: Backend, examples: Sequence[Features]) -> Iterator[tuple[int, list[Array]]]:
     """Each source's index and cache entries, shortest first, so that the cache is no wider than it must be."""
-    waiting = sorted(range(len(sources)), key=lambda index: -len(sources[index].ids))
+    ids, positions = ([example[name][:-1] for example in examples] for name in ("input_ids", "position_ids"))
+    waiting = sorted(range(len(ids)), key=lambda index: -len(ids[index]))
     while waiting:
         bounds, indices = [0], []
         while waiting and bounds[-1] < backend.tokens_per_call:
             indices.append(waiting.pop())
-            bounds.append(bounds[-1] + len(sources[indices[-1]].ids))
-        entries = backend.encode([sources[index].ids for index in indices])
+            bounds.append(bounds[-1] + len(ids[indices[-1]]))
+        entries = backend.encode([ids[index] for index in indices], [positions[index] for index in indices])
         for index, start, end in zip(indices, bounds, bounds[1:], strict=False):
             yield index, [entry[start:end] for entry in entries]
 
@@ -85,7 +88,9 @@ def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
         row[: len(job.choices.watched)] = job.choices.watched
     inputs = cache.inputs(len(jobs)) | {
         "tokens": np.array([token for job in jobs for token in job.last_tokens()], np.int64),
-        "positions": np.array([job.strategies[0].length for job in jobs], np.int64).repeat(cache.beams),
+        "positions": np.array([job.start_position + job.strategies[0].length for job in jobs], np.int64).repeat(
+            cache.beams
+        ),
         "watched": watched.repeat(cache.beams, axis=0),
     }
     if cache.backend.config.copy_head:
@@ -98,19 +103,24 @@ def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
 
 
 def search(
-    backend: Backend, sources: Sequence[Source], settings: DecodingSettings, batch_size: int
+    backend: Backend, examples: Sequence[Features], settings: DecodingSettings, batch_size: int
 ) -> Iterator[tuple[int, list[Hypothesis]]]:
-    """The index and the hypotheses, best score first and voters last, of each source as it finishes."""
-    width, rows = settings.width + settings.voters, min(batch_size, len(sources))
+    """The index and the hypotheses, best score first and voters last, of each source as it finishes.
+
+    `examples` are `convert_example`'s in "test" mode: a source, then the one token that starts its summary.
+    """
+    width, rows = settings.width + settings.voters, min(batch_size, len(examples))
     cache = Cache(backend, rows, width, spare=min(settings.max_dec_len, 32) + 2 * width)
-    cache.grow(sorted(len(source.ids) for source in sources)[rows - 1] + cache.spare)  # once, for the first to enter
+    cache.grow(
+        sorted(len(each["source"].ids) for each in examples)[rows - 1] + cache.spare
+    )  # once, for the first to enter
     counts = {"counts": choices_needed(settings, backend.config.vocab_size)}
-    waiting = encoded(backend, sources)
+    waiting = encoded(backend, examples)
 
     def admit(row: int) -> Job | None:
         for index, entries in waiting:
             cache.admit(row, entries)
-            return Job(index, sources[index], settings, backend.config.copy_head)
+            return Job(index, examples[index], settings, backend.config.copy_head)
         return None
 
     jobs = [job for job in map(admit, range(rows)) if job]

@@ -19,6 +19,7 @@ from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.incremental import Step, encode
 from unimo_sum.model.network import Network
 from unimo_sum.runtime.startup import quietly
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 OPSET = 17
 
@@ -86,6 +87,17 @@ def silenced() -> Iterator[None]:
             os.close(original)
 
 
+@contextmanager
+def traced_on_cpu() -> Iterator[None]:
+    """The graphs are then the same from any machine."""
+    device = paddle.get_device()
+    paddle.set_device("cpu")
+    try:
+        yield
+    finally:
+        paddle.set_device(device)
+
+
 def to_onnx(graph: nn.Layer, specs: Sequence[object]) -> onnx.ModelProto:
     graph.eval()
     with tempfile.TemporaryDirectory() as scratch, silenced():
@@ -106,5 +118,5 @@ def encode_graph(network: Network) -> onnx.ModelProto:
     return to_onnx(EncodeGraph(network), [InputSpec([-1], "int64", name) for name in ("ids", "positions")])
 
 
-def step_graph(network: Network, banned: Sequence[int]) -> onnx.ModelProto:
-    return to_onnx(StepGraph(Step(network, banned)), step_specs(network.config))
+def step_graph(network: Network, tokenizer: Tokenizer) -> onnx.ModelProto:
+    return to_onnx(StepGraph(Step(network, tokenizer)), step_specs(network.config))

@@ -1,5 +1,7 @@
 """Model-written articles about invented places, to compare an export on when the user gives none."""
 
+from unimo_sum.tokenizer.unimo import Tokenizer
+
 CHINESE = (
     "栖霭市地铁3号线今天上午开通，全长28.6公里，设车站21座。市民从城北到火车南站的时间由70分钟缩短至35分钟。",
     "受持续降雨影响，青砾河水位昨夜超过警戒线1.2米。沿岸四个村的860名村民已连夜转移，目前没有人员伤亡。",
@@ -20,3 +22,7 @@ ENGLISH = (
     "Diggers near Tarnwick have found a farming village that is two thousand years old, with pots and iron tools.",
     "A team at Ondry University has made a wrapping film that dissolves in sea water and costs as little as plastic.",
 )
+
+
+def samples_for(tokenizer: Tokenizer) -> list[str]:
+    return list(CHINESE if tokenizer.vocab.keys() >= set("市场公司") else ENGLISH)

@@ -1,6 +1,6 @@
-"""Prefix attention over real tokens. Queries, keys, values and the result are all [tokens, hidden]."""
+"""Attention under a given mask, over real tokens. Queries, keys, values and the result are all [tokens, hidden]."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,8 @@ import paddle
 from paddle import Tensor
 from paddle.nn import functional as F
 
-from unimo_sum.batching.indices import heads_first, padded_rows, visible_keys
+from unimo_sum.batching.batch import Batch
+from unimo_sum.batching.indices import heads_first, padded_rows
 from unimo_sum.model import ops
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.tokenizer.layout import HIDDEN
@@ -17,31 +18,18 @@ Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 GPU_ALIGNMENT = 8  # the fused kernels want a length that divides by this
 
 
-@dataclass(frozen=True)
-class Spans:
-    """For each example: its tokens, how many of them are source, and the run of them that ask."""
+class BlockAttention:
+    """For a CPU: one block at a time, which fits the cache and does no work on padding.
 
-    lengths: np.ndarray
-    source_lengths: np.ndarray
-    query_starts: np.ndarray
-    query_counts: np.ndarray
+    Each of `masks` is the [queries, keys] of a block of tokens that see no others. The blocks follow one another.
+    """
 
-    def mask(self, example: int, queries: int, keys: int) -> np.ndarray:
-        """Padding asks as the last real token does, so that no row is wholly hidden."""
-        asking = self.query_starts[example] + np.minimum(np.arange(queries), self.query_counts[example] - 1)
-        return np.where(visible_keys(self.source_lengths[example], asking, keys), np.float32(0), np.float32(HIDDEN))
-
-
-class ExampleAttention:
-    """For a CPU: one example at a time, which fits the cache and does no work on padding."""
-
-    def __init__(self, spans: Spans, config: ModelConfig, dropout: float) -> None:
+    def __init__(self, masks: Sequence[np.ndarray], config: ModelConfig, dropout: float) -> None:
         self.heads, self.head_size, self.dropout = config.num_attention_heads, config.head_size, dropout
-        self.query_counts, self.key_counts = spans.query_counts.tolist(), spans.lengths.tolist()
+        self.query_counts, self.key_counts = ([mask.shape[axis] for mask in masks] for axis in (0, 1))
         query_order = heads_first(self.query_counts, self.heads)
         self.query_order, self.token_order = paddle.to_tensor(query_order), paddle.to_tensor(np.argsort(query_order))
         self.key_order = paddle.to_tensor(heads_first(self.key_counts, self.heads))
-        masks = map(spans.mask, range(len(spans.lengths)), self.query_counts, self.key_counts)
         # One copy for each head, since a broadcast sum is many times slower than a plain one.
         self.masks = [paddle.to_tensor(np.tile(mask, (self.heads, 1, 1))) if mask.any() else None for mask in masks]
 
@@ -67,21 +55,24 @@ class ExampleAttention:
 
 @dataclass(frozen=True)
 class PaddedAttention:
-    """For a GPU: all examples in one call of the fused kernel."""
+    """For a GPU: all blocks in one call of the fused kernel."""
 
-    query_rows: Tensor  # [examples, queries]
-    key_rows: Tensor  # [examples, keys]
+    query_rows: Tensor  # [blocks, queries]
+    key_rows: Tensor  # [blocks, keys]
     token_places: Tensor
-    mask: Tensor  # [examples, 1, queries, keys]
+    mask: Tensor  # [blocks, 1, queries, keys]
     config: ModelConfig
     dropout: float
 
     @classmethod
-    def of(cls, spans: Spans, config: ModelConfig, dropout: float) -> "PaddedAttention":
-        query_rows, token_places = padded_rows(spans.query_counts, GPU_ALIGNMENT)
-        key_rows, _ = padded_rows(spans.lengths, GPU_ALIGNMENT)
-        masks = [spans.mask(example, query_rows.shape[1], key_rows.shape[1]) for example in range(len(key_rows))]
-        query, key, places, mask = map(paddle.to_tensor, (query_rows, key_rows, token_places, np.stack(masks)[:, None]))
+    def of(cls, masks: Sequence[np.ndarray], config: ModelConfig, dropout: float, length: int = 0) -> "PaddedAttention":
+        """`length` is the fewest keys of a padded block, so that batches of one length have one shape."""
+        query_rows, token_places = padded_rows([len(mask) for mask in masks], GPU_ALIGNMENT)
+        key_rows, _ = padded_rows([mask.shape[1] for mask in masks], GPU_ALIGNMENT, length)
+        padded = np.full((len(masks), 1, query_rows.shape[1], key_rows.shape[1]), HIDDEN, np.float32)
+        for block, mask in zip(padded[:, 0], masks, strict=True):
+            block[: len(mask), : mask.shape[1]] = np.maximum(mask, HIDDEN)  # -1e9 is -inf in fp16
+        query, key, places, mask = map(paddle.to_tensor, (query_rows, key_rows, token_places, padded))
         return cls(query, key, places, mask, config, dropout)
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -97,5 +88,23 @@ class PaddedAttention:
         return ops.take(mixed.reshape([-1, self.config.hidden_size]), self.token_places)
 
 
-def attention_for(spans: Spans, config: ModelConfig, dropout: float = 0.0) -> Attention:
-    return (ExampleAttention if paddle.get_device() == "cpu" else PaddedAttention.of)(spans, config, dropout)
+def on_cpu() -> bool:
+    return paddle.get_device() == "cpu"
+
+
+def attention_for(masks: Sequence[np.ndarray], config: ModelConfig) -> Attention:
+    return (BlockAttention if on_cpu() else PaddedAttention.of)(masks, config, 0.0)
+
+
+def batch_attention(batch: Batch, queries: np.ndarray, config: ModelConfig, dropout: float) -> Attention:
+    """The attention of `queries`, places in the flattened rows, under the batch's mask.
+
+    A CPU takes an example at a time, and a GPU the rows as they were packed and padded.
+    """
+    length, tokens = batch.input_ids.shape[1], batch.token_indices
+    bounds = np.cumsum(batch.lengths)[:-1] if on_cpu() else np.flatnonzero(np.diff(tokens // length)) + 1
+    masks = []
+    for keys in np.split(tokens, bounds):
+        own = queries[queries.searchsorted(keys[0]) : queries.searchsorted(keys[-1], "right")]
+        masks.append(batch.attention_mask[keys[0] // length, 0][own % length][:, keys % length])
+    return BlockAttention(masks, config, dropout) if on_cpu() else PaddedAttention.of(masks, config, dropout, length)

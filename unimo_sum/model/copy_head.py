@@ -5,6 +5,7 @@ import paddle
 from paddle import Tensor, nn
 from paddle.nn import functional as F
 
+from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.cues import CUES, copy_mask
 from unimo_sum.batching.indices import padded_rows, starts_of
 from unimo_sum.model import ops
@@ -24,18 +25,17 @@ class CopyHead(nn.Layer):
         self.scale = size**-0.5
 
     def forward(self, hidden: Tensor, affinity: Tensor, cues: Tensor, mask: Tensor) -> Tensor:
-        """[rows, hidden], [rows, source], [rows, source, cues] and [rows, source] to shares: [rows, source + 1]."""
+        """Weights [rows, source + 1], from [rows, hidden], [rows, source], [rows, source, cues], [rows, source]."""
         bonus = paddle.matmul(cues, self.cue_weights(hidden).unsqueeze(-1)).squeeze(-1)
         scores = (affinity * self.scale + bonus).astype("float32") + mask
         return F.softmax(paddle.concat([scores, self.vocabulary(hidden).astype("float32")], axis=-1))
 
-    def over_examples(
-        self, hidden: Tensor, counts: np.ndarray, tokens: Tensor, lengths: np.ndarray, sources: np.ndarray, cues: Tensor
-    ) -> Tensor:
-        """Shares for `counts` rows of `hidden` from each example, whose `tokens` start with `sources` of source."""
+    def over_batch(self, hidden: Tensor, tokens: Tensor, batch: Batch) -> Tensor:
+        """The weights for each label, from its state in `hidden` and those of the batch's real `tokens`."""
+        counts, sources, cues = batch.label_counts, batch.source_lengths, paddle.to_tensor(batch.copy_cues)
         query_rows, places = padded_rows(counts)
         source_places = np.arange(cues.shape[1])
-        key_rows = starts_of(lengths)[:, None] + np.minimum(source_places, sources[:, None] - 1)
+        key_rows = starts_of(batch.lengths)[:, None] + np.minimum(source_places, sources[:, None] - 1)
         affinity = paddle.matmul(
             ops.take(self.query(hidden), paddle.to_tensor(query_rows)),
             ops.take(self.key(tokens), paddle.to_tensor(key_rows)),

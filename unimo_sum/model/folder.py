@@ -71,10 +71,3 @@ def write_versioned(file: Path, content: dict[str, Any]) -> None:
 
 def write_settings(folder: Path, lengths: LengthSettings, decoding: DecodingSettings, summarizes: bool = True) -> None:
     write_versioned(folder / SETTINGS_FILE, {"summarizes": summarizes, "settings": asdict(lengths) | asdict(decoding)})
-
-
-def check_positions(positions: int, **lengths: int) -> None:
-    for flag, length in lengths.items():
-        if length > positions:
-            cure = ", or train with --stretch_positions" if flag == "max_seq_len" else ""
-            raise UserError(f"--{flag} {length} is past the model's limit of {positions} positions. Lower it{cure}.")

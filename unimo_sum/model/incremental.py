@@ -8,12 +8,22 @@ import paddle
 from paddle import Tensor, nn
 from paddle.nn import functional as F
 
+from unimo_sum.errors import UserError
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention
 from unimo_sum.model.config import BLOCK
 from unimo_sum.model.network import Network
+from unimo_sum.tokenizer.unimo import Tokenizer
 
 BANNED = -1e9
+
+
+def banned_ids(tokenizer: Tokenizer, vocab_size: int) -> list[int]:
+    if tokenizer.vocab_size > vocab_size:
+        raise UserError(
+            f"vocab.txt has {tokenizer.vocab_size} tokens but the model has {vocab_size}. They are not from one model."
+        )
+    return [*tokenizer.never_generated, *range(tokenizer.vocab_size, vocab_size)]
 
 
 def encode(network: Network, ids: Tensor, positions: Tensor, attention: Attention) -> list[Tensor]:
@@ -54,11 +64,11 @@ class CachedAttention:
 class Step(nn.Layer):
     """One token for each beam. Only the likeliest tokens and those asked for come out, never a row of logits."""
 
-    def __init__(self, network: Network, banned: Sequence[int]) -> None:
+    def __init__(self, network: Network, tokenizer: Tokenizer) -> None:
         super().__init__()
         self.network = network
         bias = network.lm_head.decoder_bias.numpy()
-        bias[list(banned)] = BANNED
+        bias[banned_ids(tokenizer, len(bias))] = BANNED
         filler = -len(bias) % BLOCK
         self.blocks = (len(bias) + filler) // BLOCK
         self.bias = paddle.to_tensor(np.pad(bias, (0, filler), constant_values=BANNED))
@@ -78,18 +88,18 @@ class Step(nn.Layer):
             hidden = layer.update(hidden, keys, values, attention)
             entries += [keys, values]
 
-        chances = F.softmax(ops.linear(network.lm_head(hidden), self.words, self.bias, transposed=True))
-        outputs = [*self.likeliest(chances, inputs["counts"]), paddle.index_sample(chances, inputs["watched"])]
+        probs = F.softmax(ops.linear(network.lm_head(hidden), self.words, self.bias, transposed=True))
+        outputs = [*self.likeliest(probs, inputs["counts"]), paddle.index_sample(probs, inputs["watched"])]
         if network.copy_head is not None:
             query = attention.by_head(network.copy_head.query(hidden))
             affinity = paddle.matmul(query, cache[-1], transpose_y=True).sum(1).flatten(0, 1)  # [beams, slots]
             outputs.append(network.copy_head(hidden, affinity, inputs["copy_cues"], inputs["copy_mask"]))
         return outputs, entries
 
-    def likeliest(self, chances: Tensor, counts: Tensor) -> list[Tensor]:
+    def likeliest(self, probs: Tensor, counts: Tensor) -> list[Tensor]:
         """Exact top-k in two passes, the best blocks and then their best tokens: several times faster than one."""
-        peaks = F.max_pool2d(chances.reshape([1, -1, self.blocks, BLOCK]), [1, BLOCK]).reshape([-1, self.blocks])
+        peaks = F.max_pool2d(probs.reshape([1, -1, self.blocks, BLOCK]), [1, BLOCK]).reshape([-1, self.blocks])
         _, blocks = paddle.topk(peaks, counts[:1])
         ids = (blocks.unsqueeze(-1) * BLOCK + paddle.arange(BLOCK)).flatten(1)
-        best, places = paddle.topk(paddle.index_sample(chances, ids), counts[1:])
+        best, places = paddle.topk(paddle.index_sample(probs, ids), counts[1:])
         return [paddle.index_sample(ids, places), best]

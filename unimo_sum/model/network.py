@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import paddle
 from paddle import Tensor, nn
 from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
-from unimo_sum.batching.indices import ranges
 from unimo_sum.model import ops
-from unimo_sum.model.attention import Attention, Spans, attention_for
+from unimo_sum.model.attention import Attention, batch_attention
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.copy_head import CopyHead
 
@@ -109,26 +107,19 @@ class Network(nn.Layer):
         return run(hidden)
 
     def forward(self, batch: Batch, seed: int = 0) -> tuple[Tensor, Tensor | None]:
-        """For each label: logits [labels, vocabulary], and the copy head's shares [labels, longest source + 1]."""
-        real = [
-            paddle.gather(ids.flatten(), batch.token_indices)
-            for ids in (batch.input_ids, batch.position_ids, batch.token_type_ids)
-        ]
+        """For each label: logits [labels, vocabulary], and the copy head's weights [labels, longest source + 1]."""
+        tokens, dropout = batch.token_indices, self.config.attention_probs_dropout_prob * self.training
+        inputs = (batch.input_ids, batch.position_ids, batch.token_type_ids)
         ops.seed_dropout(seed, 0)
-        hidden = self.embed(*real)  # [real tokens, hidden]
-        lengths, sources, labels = batch.lengths, batch.source_lengths, batch.label_counts
-        dropout = self.config.attention_probs_dropout_prob * self.training
+        hidden = self.embed(*(paddle.to_tensor(ids.ravel()[tokens]) for ids in inputs))  # [real tokens, hidden]
 
-        attention = attention_for(Spans(lengths, sources, np.zeros_like(lengths), lengths), self.config, dropout)
-        last = len(self.layers) - 1
+        attention, last = batch_attention(batch, tokens, self.config, dropout), len(self.layers) - 1
         for index in range(last):
             hidden = self.run_layer(index, hidden, attention, None, seed)
-        # Nothing reads the last layer's output for the source, the copy head included: it takes that layer's input.
-        attention = attention_for(Spans(lengths, sources, sources, labels), self.config, dropout)
-        wanted = paddle.to_tensor(ranges(batch.cu_seqlens[:-1] + sources, labels))
-        final = self.run_layer(last, hidden, attention, wanted, seed)  # [labels, hidden]
+        # The last layer runs only where a label is predicted. The copy head reads the source from that layer's input.
+        attention = batch_attention(batch, batch.masked_positions, self.config, dropout)
+        predicting = paddle.to_tensor(tokens.searchsorted(batch.masked_positions))
+        final = self.run_layer(last, hidden, attention, predicting, seed)  # [labels, hidden]
 
         logits = ops.linear(self.lm_head(final), self.word_embeddings, self.lm_head.decoder_bias, transposed=True)
-        if self.copy_head is None:
-            return logits, None
-        return logits, self.copy_head.over_examples(final, labels, hidden, lengths, sources, batch.copy_cues)
+        return logits, None if self.copy_head is None else self.copy_head.over_batch(final, hidden, batch)

@@ -88,7 +88,7 @@ class Masked(PyLayer):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor, transposed: bool = False) -> Tensor:
-    if trains_on_cpu(x, weight):
+    if trains_on_cpu(x, weight, bias):
         return Affine.apply(x, weight, bias, transposed)
     if paddle.in_dynamic_mode() and x.place.is_cpu_place():
         return affine(x, weight, bias, transposed)
@@ -108,7 +108,8 @@ def dropout(x: Tensor, rate: float) -> Tensor:
 
 def take(x: Tensor, rows: Tensor) -> Tensor:
     """x[rows]. Also stands in for transposing heads, which Paddle's CPU kernel does twenty times slower."""
-    return paddle._C_ops.embedding(rows, x, -1, False)  # F.embedding refuses a table of unknown length in an export
+    # In an export, F.embedding refuses a table of unknown length.
+    return F.embedding(rows, x) if paddle.in_dynamic_mode() else paddle.gather_nd(x, rows.unsqueeze(-1))
 
 
 def parameter(layer: nn.Layer, *shape: int) -> Tensor:
@@ -131,7 +132,7 @@ class LayerNorm(nn.Layer):
         self.weight, self.bias = parameter(self, size), parameter(self, size)
 
     def forward(self, x: Tensor) -> Tensor:
-        if trains_on_cpu(x, self.weight):
+        if trains_on_cpu(x, self.weight, self.bias):
             return Normalize.apply(x, self.weight, self.bias)
         return F.layer_norm(x, self.weight.shape, self.weight, self.bias, EPSILON)
 

@@ -7,8 +7,6 @@ from contextlib import redirect_stderr
 from io import StringIO
 from typing import Any
 
-import numpy as np
-
 from unimo_sum.runtime.startup import import_paddle
 
 
@@ -43,6 +41,7 @@ def gather(value: Any) -> list[Any]:
     """Every rank's value, in order. It travels as JSON, so nothing from the network is unpickled."""
     if world_size() == 1:
         return [value]
+    import numpy as np
     import paddle
 
     message = np.frombuffer(json.dumps(value).encode(), np.uint8)

@@ -1,33 +1,42 @@
-"""The arrays of one UNIMO input: a source that sees all of itself, then a target that sees only backward."""
+"""The layout of one example: its ids, types and positions, which tokens predict, and who may see whom."""
 
 from typing import Any
 
 import numpy as np
 
 HIDDEN = -1e4  # added to the attention score of what a token may not see
+Features = dict[str, Any]  # under PaddleNLP's names: lists of ints, and a [length, length] attention_mask
 
 
-def lay_out(source: list[int], target: list[int], padding: int, pad_id: int, continuous: bool) -> dict[str, Any]:
-    """Padding goes on the left. Its types and positions are 0, whatever the pad id is."""
-    length = len(source) + len(target)
-    positions = range(length) if continuous else [*range(len(source)), *range(len(target))]
-    return {
-        "input_ids": [pad_id] * padding + source + target,
-        "token_type_ids": [0] * (padding + len(source)) + [1] * len(target),
+def lay_out(source: list[int], target: list[int], continuous: bool = False, with_mask: bool = True) -> Features:
+    """The features of `[CLS] source [SEP]` followed by `[CLS] title [MASK]`, both given with their marks.
+
+    Every token sees the source. A target token also sees the target up to itself, and predicts the next one.
+    """
+    start, length = len(source), len(source) + len(target)
+    features: Features = {
+        "input_ids": source + target,
+        "token_type_ids": [0] * start + [1] * len(target),
         "seq_len": length,
-        "position_ids": [0] * padding + list(positions),
+        "position_ids": [*range(length)] if continuous else [*range(start), *range(len(target))],
     }
+    if with_mask:
+        features["attention_mask"] = mask = np.zeros((length, length), "float32")  # [queries, keys]
+        mask[:, start:] = HIDDEN
+        mask[start:, start:][np.tri(len(target), dtype=bool)] = 0
+    return features | {"masked_positions": [*range(start, length - 1)], "labels": target[1:]}
 
 
-def attention_mask(source_len: int, target_len: int, padding: int) -> np.ndarray:
-    target_start = padding + source_len
-    mask = np.full((target_start + target_len,) * 2, HIDDEN, dtype="float32")  # [queries, keys]
-    mask[padding:, padding:target_start] = 0
-    mask[target_start:, target_start:][np.tri(target_len, dtype=bool)] = 0
-    return mask
+def pad_left(features: Features, padding: int, pad_id: int) -> Features:
+    """The features after so many padding tokens, whose types and positions are 0 whatever the pad id is."""
+    fillers = {"input_ids": pad_id, "token_type_ids": 0, "position_ids": 0}
+    padded = features | {name: [filler] * padding + features[name] for name, filler in fillers.items()}
+    if "attention_mask" in features:
+        padded["attention_mask"] = np.pad(features["attention_mask"], (padding, 0), constant_values=HIDDEN)
+    return padded | {"masked_positions": [padding + place for place in features["masked_positions"]]}
 
 
-def as_batch_of_one(features: dict[str, Any]) -> dict[str, Any]:
+def as_batch_of_one(features: Features) -> Features:
     arrays = {name: np.array([value], dtype="int64") for name, value in features.items() if isinstance(value, list)}
     if "attention_mask" in features:
         arrays["attention_mask"] = features["attention_mask"][None, None]  # [1, 1, length, length]

@@ -20,12 +20,12 @@ class Source:
     unknown: dict[str, int]  # the unknown strings and their copy ids
     tokenizer: Tokenizer = field(repr=False)
 
-    def copy_ids_of(self, title: str) -> list[int]:
+    def copy_ids_of(self, title: str, encoding: Encoding | None = None) -> list[int]:
         """The title's ids, with the copy id for each unknown string that this source has."""
         unk = self.tokenizer.unk_token_id
         return [
             self.unknown.get(title[start:end], unk) if token_id == unk else token_id
-            for token_id, (start, end) in zip(*self.tokenizer.encode(title), strict=True)
+            for token_id, (start, end) in zip(*(encoding or self.tokenizer.encode(title)), strict=True)
         ]
 
 

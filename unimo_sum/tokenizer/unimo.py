@@ -117,9 +117,9 @@ class Tokenizer:
 
     def gen_encode(
         self,
-        source: str,
+        source: str | list[int],
         title: str | None = None,
-        target: str | None = None,
+        target: str | list[int] | None = None,
         max_seq_len: int = 512,
         max_title_len: int = 128,
         max_target_len: int = 128,
@@ -132,30 +132,40 @@ class Tokenizer:
         return_tensors: bool = False,
         is_split_into_words: bool = False,  # PaddleNLP ignores it too
         continuous_position: bool = False,
-    ) -> dict[str, Any]:
-        """`[CLS] (title [SEP]) source [SEP] [CLS] target [MASK]`. `return_tensors` gives NumPy arrays."""
+        *,
+        return_labels: bool = False,
+    ) -> layout.Features:
+        """The features of `[CLS] (title [SEP]) source [SEP] [CLS] target [MASK]`, from texts or from their ids.
+
+        `return_tensors` gives NumPy arrays, and `return_labels` adds `masked_positions` and `labels`.
+        """
+
+        def ids_of(part: str | list[int], most: int) -> list[int]:
+            return self.encode(part, max(most, 0)).ids if isinstance(part, str) else part[: max(most, 0)]
+
         if target is not None and add_start_token_for_decoding:
             raise UserError("gen_encode got both target and add_start_token_for_decoding. Give one of them.")
         first, second = [self.cls_token_id], [self.cls_token_id] if add_start_token_for_decoding else []
         if title is not None:
-            first += [*self.encode(title, max(max_title_len - 1, 0)).ids, self.sep_token_id]
+            first += [*ids_of(title, max_title_len - 1), self.sep_token_id]
         if target is not None:
-            second = [self.cls_token_id, *self.encode(target, max(max_target_len - 2, 0)).ids, self.mask_token_id]
+            second = [self.cls_token_id, *ids_of(target, max_target_len - 2), self.mask_token_id]
         room = max_seq_len - len(first) - len(second) - 1
         if room < 0:
             raise UserError(
                 f"max_seq_len {max_seq_len} leaves no room for the source. Raise it, or lower max_target_len."
             )
-        first += [*self.encode(source, room).ids, self.sep_token_id]
+        first += [*ids_of(source, room), self.sep_token_id]
 
-        padding = max_seq_len - len(first) - len(second) if pad_to_max_seq_len else 0
-        features = layout.lay_out(first, second, padding, self.pad_token_id, continuous_position)
+        features = layout.lay_out(first, second, continuous_position, return_attention_mask)
+        if pad_to_max_seq_len:
+            features = layout.pad_left(features, max_seq_len - features["seq_len"], self.pad_token_id)
         wanted = {
             "token_type_ids": return_token_type_ids,
             "seq_len": return_length,
             "position_ids": return_position_ids,
+            "masked_positions": return_labels,
+            "labels": return_labels,
         }
         features = {name: value for name, value in features.items() if wanted.get(name, True)}
-        if return_attention_mask:
-            features["attention_mask"] = layout.attention_mask(len(first), len(second), padding)
         return layout.as_batch_of_one(features) if return_tensors else features

@@ -11,6 +11,7 @@ from typing import Any
 from unimo_sum.data.spool import Pairs
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.errors import UserError
+from unimo_sum.metrics.report import Report
 from unimo_sum.model.folder import ModelFolder, write_settings, write_versioned
 from unimo_sum.model.loading import save_network
 from unimo_sum.model.network import Network
@@ -21,12 +22,12 @@ from unimo_sum.prediction.tuning import tune
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.runtime.startup import thread_count
-from unimo_sum.summarizer import Summarizer, banned_ids
+from unimo_sum.summarizer import Summarizer
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.monitor import Monitor
 from unimo_sum.training.optimizer import Optimizer
 from unimo_sum.training.run_folder import BEST, OPTIMIZER_FILE, STATE_FILE, RunFolder, State
-from unimo_sum.training.setup import TrainingSettings
+from unimo_sum.training.settings import TrainingSettings
 from unimo_sum.training.signals import StopRequest
 
 logger = logging.getLogger(__name__)
@@ -42,12 +43,11 @@ class Checkpoints:
         optimizer: Optimizer,
         dev: Pairs | None,
         state: State,
-        given: Collection[str],
     ) -> None:
-        self.given = given  # the settings that the user or the recipe chose, which tuning leaves alone
         self.settings, self.network, self.tokenizer, self.optimizer = settings, network, tokenizer, optimizer
         self.dev, self.state, self.folder = dev, state, RunFolder(Path(settings.run.save_dir))
         self.monitor: Monitor | None = None  # only rank 0 has one
+        self.best_report: Report | None = None
 
     def __enter__(self) -> "Checkpoints":
         if ranks.rank() == 0:
@@ -59,10 +59,7 @@ class Checkpoints:
     def __exit__(self, error_type: object, *_: object) -> None:
         if self.monitor:
             self.monitor.close()
-            if error_type is None:
-                final = self.folder.path / BEST if self.state.scores else self.folder.checkpoint(self.state.step)
-                logger.info("Done. The model to use is %s", final)
-            elif error_type is KeyboardInterrupt:
+            if error_type is KeyboardInterrupt:
                 logger.info("Stopped at step %d. Add --resume to the same command to go on.", self.state.step)
 
     def save(self, evaluate: bool) -> None:
@@ -89,7 +86,7 @@ class Checkpoints:
         if not (state.evaluation_due and dev):
             return
         self.network.eval()
-        backend = PaddleBackend(self.network, banned_ids(self.tokenizer, self.network.config.vocab_size))
+        backend = PaddleBackend(self.network, self.tokenizer)
         summarizer = Summarizer(backend, self.tokenizer, self.decoding_values(), thread_count(self.settings.runtime))
         results = chain.from_iterable(
             summarize_windows(summarizer, map(dev.record, range(len(dev))), len(dev), stop.obey)
@@ -106,21 +103,34 @@ class Checkpoints:
             self.monitor.evaluated(state, report)
             if state.best_step == state.step:
                 self.folder.keep_as_best(state.step)
+                self.best_report = report
             write_versioned(self.folder.checkpoint(state.step) / STATE_FILE, asdict(state))
             self.folder.prune(self.settings.run.save_total_limit, state.best_step)
             self.monitor.draw()
 
-    def tune_best(self, stop: StopRequest) -> None:
-        """Rank 0 does this alone: other machines may not have its `save_dir`."""
-        settings, dev = self.settings, self.dev
-        if not (settings.run.tune_decoding and dev and self.monitor and self.state.scores):
-            return
-        records, folder = list(map(dev.record, range(len(dev)))), ModelFolder.open(str(self.folder.path / BEST))
-        logger.info("Tuning the decoding settings of %s on %d rows.", folder.path, len(records))
-        _, best = tune(folder, records, self.decoding_values(), self.given, stop.obey)
-        results = zip(records, best.summaries, strict=True)
-        if report := deliver(results, settings.output.output_path, best.plan, settings.metrics.metric_unit):
-            print(report.text(), flush=True)
+    def finish(self, fixed: Collection[str], stop: StopRequest) -> tuple[Path, Report | None]:
+        """The model to use and its dev report, after tuning its decoding settings but for those in `fixed`.
+
+        Rank 0 tunes alone: other machines may not have its `save_dir`.
+        """
+        settings, dev, report = self.settings, self.dev, self.best_report
+        path = self.folder.path / BEST if self.state.scores else self.folder.checkpoint(self.state.step)
+        # A resumed run may have found its best before it was stopped.
+        if dev and self.monitor and self.state.scores and (settings.run.tune_decoding or report is None):
+            records, folder = list(map(dev.record, range(len(dev)))), ModelFolder.open(str(path))
+            if settings.run.tune_decoding:
+                logger.info("Tuning the decoding settings of %s on %d rows.", path, len(records))
+                _, best = tune(folder, records, self.decoding_values(), fixed, stop.obey)
+                plan, summaries = best.plan, best.summaries
+            else:
+                summarizer = Summarizer.open(folder, settings.runtime, self.decoding_values())
+                plan = summarizer.plan()
+                summaries = summarizer.run([record.source for record in records], plan, stop.obey)
+            results = zip(records, summaries, strict=True)
+            if report := deliver(results, settings.output.output_path, plan, settings.metrics.metric_unit):
+                print(report.text(), flush=True)
+        logger.info("Done. The model to use is %s", path)
+        return path, report
 
     def decoding_values(self) -> dict[str, Any]:
         return self.settings.flat() | {"batch_size": max(FEWEST_SOURCES, self.settings.size.batch_size)}

@@ -15,8 +15,10 @@ from unimo_sum.runtime.lanes import Lanes
 
 class Replicas:
     def __init__(self, network: Network, lanes: Lanes) -> None:
-        self.lanes, self.networks = lanes, [network, *(replica_of(network) for _ in range(lanes.count - 1))]
-        parameters = zip(*(each.parameters() for each in self.networks), strict=True)
+        self.lanes, self.networks = lanes, [network, *(Network(network.config) for _ in range(lanes.count - 1))]
+        parameters = zip(
+            network.parameters(), *(share_weights(network, each) for each in self.networks[1:]), strict=True
+        )
         self.trained = [copies for copies in parameters if not copies[0].stop_gradient]
 
     def backward(self, run: Callable[[Network, Batch, int], Tensor], batch: Batch, seed: int) -> list[Tensor]:
@@ -38,10 +40,13 @@ class Replicas:
         self.lanes.run([partial(add_up, lane) for lane in range(self.lanes.count)])
 
 
-def replica_of(network: Network) -> Network:
-    replica = Network(network.config)
-    replica.recompute = network.recompute
-    for own, original in zip(replica.parameters(), network.parameters(), strict=True):
-        own.get_tensor()._share_data_with(original.get_tensor())
-        own.stop_gradient = original.stop_gradient
-    return replica
+def share_weights(network: Network, replica: Network) -> list[Tensor]:
+    """Put views of the network's weights in place of the replica's own, and return them in the same order."""
+    replica.recompute, layers, views = network.recompute, dict(replica.named_sublayers()), []
+    for name, original in network.named_parameters():
+        owner, _, attribute = name.rpartition(".")
+        views.append(original.detach())
+        views[-1].stop_gradient = original.stop_gradient
+        delattr(layers[owner], attribute)
+        setattr(layers[owner], attribute, views[-1])
+    return views

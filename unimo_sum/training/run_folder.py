@@ -103,9 +103,12 @@ class RunFolder:
                 remove_folder(self.checkpoint(step))
 
 
-def read_state(checkpoint: Path, identity: dict[str, Any]) -> State:
-    """Settings that a later release adds are not in the stored identity, and so are not compared."""
-    state = State(**read_versioned(checkpoint / STATE_FILE))
+def read_state(checkpoint: Path) -> State:
+    return State(**read_versioned(checkpoint / STATE_FILE))
+
+
+def check_same_run(checkpoint: Path, state: State, identity: dict[str, Any]) -> None:
+    """Refuse to resume with other rows or settings. Those that a later release added are not compared."""
     changes = [
         name if name.endswith("rows") else f"{name} (was {value})"
         for name, value in state.identity.items()
@@ -116,4 +119,3 @@ def read_state(checkpoint: Path, identity: dict[str, Any]) -> State:
             f"Cannot resume {checkpoint}, since these have changed: {', '.join(changes)}.\n"
             "Repeat that run's command with --resume, or start afresh with --overwrite or another --save_dir."
         )
-    return state

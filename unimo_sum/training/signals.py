@@ -4,6 +4,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import current_thread, main_thread
 
 
 @dataclass
@@ -26,7 +27,8 @@ def deferred_signals() -> Iterator[StopRequest]:
     def note(number: int, _frame: object) -> None:
         request.number = request.number or number
 
-    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()  # no other gets signals
+    previous = {number: signal.signal(number, note) for number in numbers}
     try:
         yield request
     except (RuntimeError, OSError):

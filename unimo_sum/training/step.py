@@ -1,4 +1,4 @@
-"""One optimizer step, over any number of batches and ranks."""
+"""The loss, and one optimizer step over any number of batches and ranks."""
 
 import math
 from collections.abc import Sequence
@@ -7,17 +7,34 @@ from dataclasses import dataclass
 from functools import partial
 
 import paddle
+from paddle import Tensor
+from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
 from unimo_sum.model.network import Network
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.lanes import MOST_LANES, Lanes
 from unimo_sum.settings import OptimizerSettings
-from unimo_sum.training.loss import summed_loss
 from unimo_sum.training.optimizer import Optimizer
 from unimo_sum.training.replicas import Replicas
 
 AMP_TYPES = {"fp16": "float16", "bf16": "bfloat16"}
+TINY = 1e-20
+
+
+def summed_loss(logits: Tensor, copy_weights: Tensor | None, batch: Batch, smoothing: float) -> Tensor:
+    """The label-smoothed cross entropy, summed over the labels. The caller divides: a step may span batches."""
+    logits, labels = logits.astype("float32"), paddle.to_tensor(batch.labels)
+    nll = F.cross_entropy(logits, labels, reduction="none").flatten()  # [labels]
+    # The mean of all tokens' nll, without one-hot labels or log_softmax, which takes seconds on a CPU.
+    uniform = nll + paddle.index_sample(logits, labels.unsqueeze(1)).flatten() - logits.mean(1)
+    if copy_weights is not None:
+        right = copy_weights * paddle.to_tensor(batch.copy_answers)
+        generated = right[:, -1] * paddle.exp(-nll)
+        prob = generated + right[:, :-1].sum(1) + TINY
+        # The vocabulary is smoothed as far as it wrote the label, or every copied token would only flatten it.
+        nll, uniform = -paddle.log(prob), uniform * (generated / prob).detach()
+    return ((1 - smoothing) * nll + smoothing * uniform).sum()
 
 
 @dataclass(frozen=True)
@@ -38,7 +55,7 @@ class Stepper:
         self.model = paddle.DataParallel(network) if self.wrapped else network
         self.use_amp = settings.use_amp and not on_cpu
 
-    def backward(self, batches: Sequence[Batch], weights: Sequence[int], seed: int = 0) -> paddle.Tensor:
+    def backward(self, batches: Sequence[Batch], weights: Sequence[int], seed: int = 0) -> Tensor:
         """Add up the gradients, and give this rank's part of the loss. A batch of weight 0 only keeps step."""
         own_labels = sum(weight * len(batch.masked_positions) for batch, weight in zip(batches, weights, strict=True))
         labels = ranks.add_up(paddle.full([], own_labels, "float32"))
@@ -57,10 +74,10 @@ class Stepper:
             ranks.add_up(parameter.grad)
         return paddle.add_n(losses)
 
-    def run(self, factor: paddle.Tensor, model: Network, batch: Batch, seed: int) -> paddle.Tensor:
+    def run(self, factor: Tensor, model: Network, batch: Batch, seed: int) -> Tensor:
         with paddle.amp.auto_cast(dtype=AMP_TYPES[self.settings.amp_dtype]) if self.use_amp else nullcontext():
-            logits, shares = model(batch, seed)
-        loss = summed_loss(logits, shares, batch, self.settings.label_smoothing) * factor
+            logits, copy_weights = model(batch, seed)
+        loss = summed_loss(logits, copy_weights, batch, self.settings.label_smoothing) * factor
         # DataParallel averages over the ranks, and the loss is a sum over them.
         (loss * (self.optimizer.loss_scale * (ranks.world_size() if self.wrapped else 1))).backward()
         return loss.detach()

@@ -1,30 +1,40 @@
-"""A run's settings and tokenizer, settled and checked before any weights are read."""
+"""A run's settings, settled and checked before any weights are read."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 from unimo_sum import settings as groups
-from unimo_sum.data.lengths import MARKS
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.spool import Pairs
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
-from unimo_sum.model.folder import ModelFolder, check_positions
 from unimo_sum.runtime import ranks
-from unimo_sum.settings import pick
-from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
+from unimo_sum.settings import check_positions, names, options, pick
+
+if TYPE_CHECKING:  # `--help` reads this file
+    from unimo_sum.data.spool import Pairs
+    from unimo_sum.model.folder import ModelFolder
+    from unimo_sum.tokenizer.unimo import Tokenizer
+
+RECIPE_LAYERS = 12  # of the models that the recipes are written for
+DECIDING = (  # the weights that a run ends with
+    groups.NetworkSettings,
+    groups.VocabularySettings,
+    groups.LengthSettings,
+    groups.BatchSizeSettings,
+    groups.BatchSettings,
+    groups.OptimizerSettings,
+)
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
     model: groups.ModelSettings
     data: groups.DataSettings
-    files: FileSettings
     run: groups.RunSettings
     output: groups.OutputSettings
+    files: FileSettings
     network: groups.NetworkSettings
     vocabulary: groups.VocabularySettings
     lengths: groups.LengthSettings
@@ -37,27 +47,31 @@ class TrainingSettings:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "TrainingSettings":
-        return cls(*(pick(member.type, values) for member in fields(cls)))  # type: ignore[arg-type]
+        return cls(*(pick(group, values) for group in GROUPS))
+
+    def updated(self, values: Mapping[str, Any]) -> "TrainingSettings":
+        """These settings with `values` in place of their own."""
+        return self.of(self.flat() | dict(values))
 
     def flat(self) -> dict[str, Any]:
         return {name: value for group in asdict(self).values() for name, value in group.items()}
 
-    def identity(self, train: Pairs, dev: Pairs | None) -> dict[str, Any]:
+    def identity(self, train: "Pairs", dev: "Pairs | None") -> dict[str, Any]:
         """What must not change for a resumed run to be the same run."""
-        deciding = (self.network, self.vocabulary, self.lengths, self.size, self.batching, self.optimizer)
-        values = {f"--{name}": value for group in deciding for name, value in asdict(group).items()}
+        flat = self.flat()
+        values = {f"--{name}": flat[name] for group in DECIDING for name in names(group)}
         del values["--recompute"]  # changes no number, and is the cure for running out of memory
         values |= {"--seed": self.decoding.seed, "the number of ranks": ranks.world_size()}
         values |= {"the training rows": train.fingerprint, "the dev rows": dev.fingerprint if dev else None}
         return json.loads(json.dumps(values))
 
-    def check(self, folder: ModelFolder, tokenizer: Tokenizer) -> None:
+    def check(self, folder: "ModelFolder", tokenizer: "Tokenizer") -> None:
         network, lengths, layers = self.network, self.lengths, folder.config.num_hidden_layers
         if (network.num_layers or 0) > layers:
             raise UserError(f"--num_layers {network.num_layers} is more than the model's {layers}. Lower it.")
         if network.freeze_layers > (kept := network.num_layers or layers):
             raise UserError(f"--freeze_layers {network.freeze_layers} is more than the model's {kept}. Lower it.")
-        if lengths.max_seq_len <= lengths.max_target_len + MARKS:
+        if lengths.max_seq_len <= lengths.max_target_len + 2:
             raise UserError(
                 f"--max_seq_len {lengths.max_seq_len} leaves no room for a source beside "
                 f"--max_target_len {lengths.max_target_len}. Raise the first, or lower the second."
@@ -72,14 +86,20 @@ class TrainingSettings:
             raise UserError("--early_stopping_patience goes by the dev score. Add --do_eval.")
 
 
-def prepare_tokenizer(
-    folder: ModelFolder, settings: groups.VocabularySettings, sample: list[tuple[str, str]]
-) -> Tokenizer:
-    tokenizer = build_tokenizer(
-        settings.tokenizer_name_or_path or folder.path,
-        tokenizer_kwargs=settings.tokenizer_kwargs,
-        vocab_extra_ids=settings.vocab_extra_ids,
-    )
-    if settings.extend_vocab:
-        tokenizer = extend_vocab(tokenizer, sample)
-    return pad_vocab(tokenizer, settings.pad_vocab_to_multiple_of)
+GROUPS = tuple(get_type_hints(TrainingSettings).values())
+NAMES = frozenset(name for group in GROUPS for name in names(group))
+
+
+def fit_recipe(recipe: Mapping[str, Any], given: Mapping[str, Any], folder: "ModelFolder") -> dict[str, Any]:
+    """The recipe's values, suited to the model. Only the user's own can then conflict with it."""
+    fitted, layers = dict(recipe), pick(groups.NetworkSettings, given).num_layers or folder.config.num_hidden_layers
+    if "freeze_layers" in recipe:
+        fitted["freeze_layers"] = recipe["freeze_layers"] * min(layers, RECIPE_LAYERS) // RECIPE_LAYERS
+    return fitted
+
+
+def resumed_settings(recipe: Mapping[str, Any], identity: Mapping[str, Any]) -> dict[str, Any]:
+    """The recipe as the run began with it, whatever a later release has made of it."""
+    deciding = {name: field.default for group in DECIDING for name, field in options(group).items()}
+    began_with = {name: identity.get(f"--{name}", default) for name, default in deciding.items()}
+    return {**recipe, **began_with} if recipe else {}

@@ -1,22 +1,28 @@
 """The training and dev rows, and what a user should know about them before the first step."""
 
 import logging
+import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 
 import numpy as np
 
 from unimo_sum.data.lengths import MARKS, share_over, suggest_lengths
-from unimo_sum.data.reading import read_records
+from unimo_sum.data.reading import Data, read_records
 from unimo_sum.data.records import Record
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.splitting import count_shared, hold_out
 from unimo_sum.data.spool import Pairs, spool
 from unimo_sum.errors import UserError
+from unimo_sum.model.folder import ModelFolder
+from unimo_sum.runtime.progress import show_progress
 from unimo_sum.runtime.startup import import_paddle, quietly
-from unimo_sum.settings import DataSettings, DecodingSettings, LengthSettings, RunSettings
+from unimo_sum.settings import DecodingSettings, LengthSettings, VocabularySettings
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
+from unimo_sum.training.settings import TrainingSettings
 
 logger = logging.getLogger(__name__)
 SAMPLE_ROWS = 3000  # enough for percentiles and for frequent characters
@@ -30,17 +36,29 @@ def spread(count: int, most: int | None) -> list[int]:
     return (np.arange(taken) * count // max(taken, 1)).tolist()
 
 
-def read_split(split: str, data: DataSettings, files: FileSettings, need_target: bool = True) -> Iterator[Record]:
-    flag, path = ("--train_file", data.train_file) if split == "train" else ("--eval_file", data.eval_file)
-    if path:
-        return read_records(path, files, need_target=need_target)
-    if data.dataset:
-        return read_dataset(data.dataset, split)
-    raise UserError(f"Give {flag}, or --dataset lcsts_new.")
+def paths_of(data: Data) -> tuple[str, ...] | None:
+    """The files that `data` names, or None if it is rows in memory."""
+    paths = data if isinstance(data, list | tuple) else [data]
+    return tuple(os.fspath(path) for path in paths if isinstance(path, str | os.PathLike)) or None
+
+
+def read_split(
+    split: str, data: Data | None, dataset: str | None, files: FileSettings, need_target: bool = True
+) -> Iterator[Record]:
+    if data is not None:
+        return read_records(data, files, need_target=need_target)
+    if dataset:
+        return read_dataset(dataset, split)
+    raise UserError(f"Give {'--train_file' if split == 'train' else '--eval_file'}, or --dataset lcsts_new.")
 
 
 def read_dataset(name: str, split: str) -> Iterator[Record]:
     import_paddle()
+    if find_spec("paddlenlp") is None:
+        raise UserError(
+            f"--dataset {name} is fetched by PaddleNLP, which is not installed: it has no build for Python 3.12, "
+            "Windows or macOS.\nGive --train_file and --eval_file, or install the `cpu` extra on Linux and Python 3.11."
+        )
     try:
         with quietly():
             from paddlenlp.datasets import load_dataset
@@ -52,8 +70,8 @@ def read_dataset(name: str, split: str) -> Iterator[Record]:
         yield Record(row["source"].strip(), tuple(filter(None, [row["target"].strip()])), row, number)
 
 
-def read_pairs(split: str, data: DataSettings, files: FileSettings) -> Pairs:
-    pairs = spool(read_split(split, data, files))
+def read_pairs(split: str, data: Data | None, dataset: str | None, files: FileSettings) -> Pairs:
+    pairs = spool(read_split(split, data, dataset, files))
     if not len(pairs):
         raise UserError(f"No {split} row has both a source and a title. Check --source_field and --target_field.")
     if pairs.skipped:
@@ -61,20 +79,48 @@ def read_pairs(split: str, data: DataSettings, files: FileSettings) -> Pairs:
     return pairs
 
 
-def load_data(data: DataSettings, files: FileSettings, run: RunSettings, seed: int) -> tuple[Pairs, Pairs | None]:
-    train = read_pairs("train", data, files)
+def load_data(rows: Data | None, eval_data: Data | None, settings: TrainingSettings) -> tuple[Pairs, Pairs | None]:
+    """The training pairs and, if the run evaluates, the dev pairs. Rows not given here come from the settings."""
+    data, files, run = settings.data, settings.files, settings.run
+    eval_data = data.eval_file if eval_data is None else eval_data
+    train = read_pairs("train", data.train_file if rows is None else rows, data.dataset, files)
     if not (run.do_eval or data.eval_fraction):
-        if data.eval_file:
+        if eval_data is not None:
             logger.warning("--eval_file is not used without --do_eval.")
         return train, None
-    if data.eval_file or (data.dataset and not data.eval_fraction):
-        dev = read_pairs("dev", data, files)
+    if eval_data is not None or (data.dataset and not data.eval_fraction):
+        dev = read_pairs("dev", eval_data, data.dataset, files)
         if shared := count_shared(train, dev):
             logger.warning("%d of %d dev rows are also in the training rows, so scores will flatter.", shared, len(dev))
     else:
-        train, dev = hold_out(train, data.eval_fraction or min(HELD_OUT_SHARE, HELD_OUT_ROWS / len(train)), seed)
+        share = data.eval_fraction or min(HELD_OUT_SHARE, HELD_OUT_ROWS / len(train))
+        train, dev = hold_out(train, share, settings.decoding.seed)
         logger.info("Held out %d rows to evaluate on.", len(dev))
     return train, dev.select(spread(len(dev), run.max_eval_samples))
+
+
+def prepare_tokenizer(folder: ModelFolder, settings: VocabularySettings, sample: list[tuple[str, str]]) -> Tokenizer:
+    tokenizer = build_tokenizer(
+        settings.tokenizer_name_or_path or folder.path,
+        tokenizer_kwargs=settings.tokenizer_kwargs,
+        vocab_extra_ids=settings.vocab_extra_ids,
+    )
+    if settings.extend_vocab:
+        tokenizer = extend_vocab(tokenizer, sample)
+    return pad_vocab(tokenizer, settings.pad_vocab_to_multiple_of)
+
+
+def row_lengths(pairs: Pairs, tokenizer: Tokenizer, settings: TrainingSettings) -> np.ndarray:
+    """Each row's length: in tokens where batches have a token budget, and otherwise in characters, which is free."""
+    if not settings.batching.max_tokens:
+        return pairs.char_lengths()
+    lengths, counts = settings.lengths, np.zeros(len(pairs), np.int32)
+    with show_progress("Counting tokens", 2 * len(pairs)) as progress:
+        for column, limit in (("content", lengths.max_seq_len), ("title", lengths.max_target_len)):
+            for rows, texts in pairs.scan(column):
+                counts[rows] += [len(tokenizer.encode(text, limit - MARKS).ids) + MARKS for text in texts]
+                progress.advance(len(rows))
+    return np.minimum(counts, lengths.max_seq_len)
 
 
 def sample_of(pairs: Pairs) -> list[tuple[str, str]]:
@@ -82,7 +128,7 @@ def sample_of(pairs: Pairs) -> list[tuple[str, str]]:
 
 
 @dataclass(frozen=True)
-class Survey:
+class TokenLengths:
     """Token counts of a sample of the rows."""
 
     sources: np.ndarray
@@ -90,7 +136,7 @@ class Survey:
     unwritable: float  # share of titles with an unknown character that the model has no way to write
 
     @classmethod
-    def of(cls, sample: list[tuple[str, str]], tokenizer: Tokenizer, copy_head: bool) -> "Survey":
+    def of(cls, sample: list[tuple[str, str]], tokenizer: Tokenizer, copy_head: bool) -> "TokenLengths":
         sources = [read_source(text, tokenizer, LONG) for text, _ in sample]
         titles = [
             source.copy_ids_of(title) if copy_head else tokenizer.encode(title).ids
@@ -102,9 +148,11 @@ class Survey:
             float(np.mean([tokenizer.unk_token_id in title for title in titles])),
         )
 
-    def limits(self, positions: int) -> dict[str, int]:
+    def limits(self, folder: ModelFolder) -> dict[str, int]:
         # The window stays the model's: a tighter one saves no time, and would cut longer articles in prediction.
-        return asdict(suggest_lengths(self.sources, self.titles, positions)) | {"max_seq_len": min(positions, 512)}
+        positions = folder.config.max_position_embeddings
+        window = max(min(positions, 512), folder.settings["max_seq_len"])  # the second, if positions were stretched
+        return asdict(suggest_lengths(self.sources, self.titles, positions)) | {"max_seq_len": window}
 
     def warn(self, lengths: LengthSettings, decoding: DecodingSettings) -> None:
         together = self.sources + np.minimum(self.titles + MARKS, lengths.max_target_len) + MARKS

@@ -1,0 +1,107 @@
+"""`train`: a run from its rows and settings to its best model. All that needs no weights is checked first."""
+
+import logging
+import os
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unimo_sum.data.reading import Data
+from unimo_sum.errors import UserError
+from unimo_sum.metrics.report import Report
+from unimo_sum.model.folder import ModelFolder
+from unimo_sum.prediction.job import check_output_path
+from unimo_sum.recipes import is_recipe, read_config
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.log import log_to_stderr
+from unimo_sum.runtime.startup import start_paddle
+from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.training.dataset import TokenLengths, load_data, paths_of, prepare_tokenizer, sample_of
+from unimo_sum.training.run_folder import RunFolder, check_same_run, read_state
+from unimo_sum.training.settings import NAMES, TrainingSettings, fit_recipe, resumed_settings
+
+logger = logging.getLogger(__name__)
+OUT_OF_MEMORY = (
+    "Out of memory. Halve --batch_size and double --gradient_accumulation_steps, which trains the same.\n"
+    "These help too: --recompute, --max_tokens, --use_amp, --freeze_layers, a lower --max_seq_len."
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    best_model: str  # the folder of the model with the best dev score or, with no dev rows, of the last
+    report: Report | None  # that model's scores on the dev rows
+
+
+def train(
+    rows: Data | None = None,
+    eval_data: Data | None = None,
+    config: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Run:
+    """Fine-tune a model on articles and their titles, and return where the best checkpoint is and what it scores.
+
+    `rows` and `eval_data` are a path, a list of paths, a list of dicts, a DataFrame or a `datasets.Dataset`.
+    `config` is a recipe's name or a YAML file. The settings are named as the flags are, and win over it.
+    """
+    if unknown := settings.keys() - NAMES:
+        raise TypeError(f"There is no setting {', '.join(sorted(unknown))}.")
+    given = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in settings.items()}
+    for name, data in (("train_file", rows), ("eval_file", eval_data)):
+        if data is not None:  # rows in memory take the place of a file that the config names
+            given[name] = paths_of(data)
+    values = read_config(os.fspath(config)) if config else {}
+    recipe, given = (values, given) if config and is_recipe(os.fspath(config)) else ({}, values | given)
+    defaults = {"do_train": True, "do_eval": True}
+    defaults_in_folder = {"output_path": str(Path(given.get("save_dir", "checkpoints"), "dev_predictions.txt"))}
+    with log_to_stderr():
+        if config and (unused := values.keys() - NAMES):
+            logger.info("Training has no use for these settings of %s: %s.", config, ", ".join(sorted(unused)))
+        return prepare_and_fit(rows, eval_data, recipe, defaults | defaults_in_folder | given)
+
+
+def prepare_and_fit(
+    rows: Data | None, eval_data: Data | None, recipe: Mapping[str, Any], given: Mapping[str, Any]
+) -> Run:
+    settings = TrainingSettings.of({**recipe, **given})
+    name, run_folder = settings.model.model_name_or_path, RunFolder(Path(settings.run.save_dir))
+    if settings.run.do_eval or settings.data.eval_fraction:
+        check_output_path(settings.output.output_path, settings.data.files)
+    checkpoint = run_folder.to_resume(settings.run, name)
+    pairs, dev = load_data(rows, eval_data, settings)
+    folder = ModelFolder.open(str(checkpoint or name))
+    if folder.is_export:
+        raise UserError(f"{name} is an export, which cannot be trained. Give the checkpoint that it came from.")
+
+    # The user's values win over the recipe's, those over lengths fitted to the rows, and those over the model's own.
+    state, sample = read_state(checkpoint) if checkpoint else None, sample_of(pairs)
+    recipe = resumed_settings(recipe, state.identity) if state else fit_recipe(recipe, given, folder)
+    stored = {name: value for name, value in folder.settings.items() if name != "seed"}
+    settings = settings.updated({**stored, **recipe, **given})
+    if checkpoint:
+        tokenizer = Tokenizer.from_pretrained(checkpoint)
+    else:
+        tokenizer = prepare_tokenizer(folder, settings.vocabulary, sample)
+    lengths = TokenLengths.of(sample, tokenizer, settings.network.copy_head or folder.config.copy_head)
+    if settings.data.fit_lengths and not checkpoint:
+        settings = settings.updated({**lengths.limits(folder), **recipe, **given})
+    settings.check(folder, tokenizer)
+    if checkpoint and state:
+        check_same_run(checkpoint, state, settings.identity(pairs, dev))
+    lengths.warn(settings.lengths, settings.decoding)
+
+    with run_folder.claimed() if ranks.rank() == 0 else nullcontext():
+        start_paddle(settings.runtime)
+        from unimo_sum.training.trainer import fit
+
+        try:
+            best_model, report = fit(settings, folder, tokenizer, pairs, dev, state, fixed={*recipe, *given})
+        except MemoryError as error:
+            raise UserError(OUT_OF_MEMORY) from error
+        except RuntimeError as error:
+            if "gloo/transport" in str(error):
+                raise ConnectionError("Lost another rank. See its log/workerlog.N, then add --resume.") from error
+            raise
+    return Run(str(best_model), report)
