@@ -29,6 +29,7 @@ TEXTS = st.text("零一两三十百千万亿点分之成多人元%.,-0159３aAKs
         ("1.2万人", "12345人", []),
         ("1万人", "14000人", ["1万人"]),
         ("近3万人", "28500人", []),
+        ("08年开业", "5年后，即2008年开业，2020年扩建", []),
         ("2014年开业", "2013年开业", ["2014年"]),
         ("一个万一：三星十分看好百度", "公司看好", []),
         ("iPhone6支持WiFi", "IPHONE 6支持Wi-Fi", []),
@@ -60,6 +61,13 @@ def test_hits(summary, source, hits):
 )
 def test_number_values(text, value):
     assert parse_number(text)[0] == value
+
+
+@pytest.mark.parametrize("run", ["7", "x", "7 ", "Ab ", "万", "(", "，"])
+def test_a_long_run_is_checked_against_itself(run):
+    text = "新桥" + run * (20_000 // len(run))
+    assert unsupported(text, text) == []
+    assert copied_spans(text, text) == [(0, len(text.rstrip()))]
 
 
 @given(TEXTS)

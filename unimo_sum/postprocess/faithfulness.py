@@ -3,6 +3,9 @@
 import math
 import re
 import unicodedata
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator
 
 from unimo_sum.postprocess.casing import opens_sentence
 from unimo_sum.postprocess.numerals import DIGITS
@@ -12,30 +15,28 @@ from unimo_sum.tokenizer.scripts import LATIN, has_han
 ROUGH_MARGIN = 0.2  # how far 近3万 or "about 30" may be from the source's figure
 ROUNDING_MARGIN = 0.1  # 1.2万 may stand for 12345, but 1万 not for 14000
 _LETTER = f"[{LATIN}Ａ-Ｚａ-ｚ]"
-_WORD = re.compile(rf"\d*{_LETTER}(?:{_LETTER}|\d)*")
-_LETTERS = re.compile("[a-z]+")
-_PARTS = re.compile(r"[a-z]+|\d+")
+_WORD = re.compile(rf"(?<!\d)\d*{_LETTER}(?:{_LETTER}|\d)*")
+_PART = re.compile(rf"([{LATIN}]+|\d+)([ .-]?)")  # of a word, with the mark that may join it to the next
+_MOST_PARTS = 8  # of a word that the source spells apart, and of an acronym
 _MINOR_WORDS = frozenset(["a", "an", "and", "for", "in", "of", "on", "the", "to", "with"])
 
 
 def unsupported(summary: str, source: str) -> list[str]:
-    """Each hit once, as the summary writes it and in its order."""
+    """The quantities and words that the source lacks, each once, as the summary writes them and in its order."""
     quantities = list(find_quantities(summary))
     # 5km is a quantity; iPhone6 and 4G are words.
-    words = [
-        w for w in _WORD.finditer(summary) if not any(q.start <= w.start() and w.end() <= q.end for q in quantities)
-    ]
-    claims = [q for q in quantities if _is_claim(q) and not any(w.start() <= q.start < w.end() for w in words)]
+    quantity_end = {at: quantity.end for quantity in quantities for at in range(quantity.start, quantity.end)}
+    words = [word for word in _WORD.finditer(summary) if word.end() > quantity_end.get(word.start(), 0)]
+    in_words = {at for word in words for at in range(*word.span())}
+    claims = [quantity for quantity in quantities if _is_claim(quantity) and quantity.start not in in_words]
     if not has_han(summary):
         words = [] if summary.isupper() and len(words) > 3 else _names(words, summary)
 
-    hits = []
-    if claims:
-        known = list(find_quantities(source))
-        hits += [(claim.start, claim.end) for claim in claims if not any(_supports(fact, claim) for fact in known)]
+    hits = [(claim.start, claim.end) for claim in _unsupported_claims(claims, source)] if claims else []
     if words:
-        folded = _fold(source)
-        hits += [word.span() for word in words if not _has_word(folded, _fold(word[0]))]
+        stems = [_stem(_fold(word[0])) for word in words]
+        missing = _missing_stems(set(stems), _fold(source))
+        hits += [word.span() for word, stem in zip(words, stems, strict=True) if stem in missing]
     return list(dict.fromkeys(summary[start:end] for start, end in sorted(hits)))
 
 
@@ -49,6 +50,23 @@ def _is_claim(quantity: Quantity) -> bool:
     if quantity.unit is None:
         return number[0] in DIGITS and number[-1] in "百千万亿"
     return quantity.unit in ("%", "元") or number not in ("一", "零", "十", "百", "千", "万") or quantity.rough
+
+
+def _unsupported_claims(claims: list[Quantity], source: str) -> Iterator[Quantity]:
+    # Of facts that differ only in value, just the two nearest to a claim can support it, so no pair need be tried.
+    alike = defaultdict(list)
+    for fact in sorted(find_quantities(source), key=lambda fact: fact.value):
+        alike[fact.unit, fact.step, _is_claim(fact)].append(fact)
+
+    def nearest(value: float) -> Iterator[Quantity]:
+        for facts in alike.values():
+            at = bisect(facts, value, key=lambda fact: fact.value)
+            yield from facts[max(at - 1, 0) : at + 1]
+
+    for claim in claims:
+        centuries = (0, 1900, 2000) if claim.unit == "年" else (0,)
+        if not any(_supports(fact, claim) for century in centuries for fact in nearest(century + claim.value)):
+            yield claim
 
 
 def _supports(fact: Quantity, claim: Quantity) -> bool:
@@ -96,17 +114,30 @@ def _fold(text: str) -> str:
     )
 
 
-def _has_word(source: str, word: str) -> bool:
-    stem = word.removesuffix("s") if len(word) > 3 else word
-    # iPhone6 is iPhone 6, and WiFi is Wi-Fi.
-    for match in re.finditer("[ .-]?".join(stem), source):
-        before, after = source[match.start() - 1 : match.start()], source[match.end() : match.end() + 2]
-        if not _same_kind(before, stem[0]) and (not _same_kind(after[:1], stem[-1]) or re.match(r"s(?![a-z])", after)):
-            return True
-    words = _LETTERS.findall(source)
-    initials = "".join(found[0] for found in words if found not in _MINOR_WORDS), "".join(found[0] for found in words)
-    return len(stem) > 1 and (stem in initials[0] or (len(stem) > 3 and stem in initials[1]))
+def _stem(word: str) -> str:
+    return word.removesuffix("s") if len(word) > 3 else word
 
 
-def _same_kind(left: str, right: str) -> bool:
-    return bool(_PARTS.fullmatch(left + right)) and bool(left)
+def _missing_stems(stems: set[str], source: str) -> set[str]:
+    """Those that the folded source does not spell, whether whole, in parts or by initials."""
+    missing = stems.difference(map(_stem, _WORD.findall(source)))
+    return missing and missing.difference(_spellings(source, {stem[0] for stem in missing}))
+
+
+def _spellings(source: str, first_letters: set[str]) -> Iterator[str]:
+    """The parts of the source's words, runs of them joined (iPhone 6, Wi-Fi), their singulars, and initials."""
+    parts = list(_PART.finditer(source))
+    for first in (at for at, part in enumerate(parts) if part[0][0] in first_letters):
+        joined, end = "", parts[first].start()
+        for part in parts[first : first + _MOST_PARTS]:
+            if part.start() != end:
+                break
+            joined, end = joined + part[1], part.end()
+            yield from (joined, joined.removesuffix("s"))
+    words = [part[1] for part in parts if part[1].isalpha()]
+    for fewest, counted in ((2, [word for word in words if word not in _MINOR_WORDS]), (4, words)):
+        initials = "".join(word[0] for word in counted)
+        for first in (at for at, letter in enumerate(initials) if letter in first_letters):
+            yield from (
+                initials[first:end] for end in range(first + fewest, min(first + _MOST_PARTS, len(initials)) + 1)
+            )
