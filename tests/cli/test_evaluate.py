@@ -51,7 +51,7 @@ def test_reads_back_what_predict_writes_with_its_finished_flags(figures, name):
     ]
     write_predictions(name, zip(read_records("dev.jsonl", FileSettings()), added, strict=True))
     found = figures("--predictions", name, "--references", name)
-    assert found["scores"] == REPORT.as_dict()["scores"]
+    assert found["scores"] == REPORT.to_dict()["scores"]
     assert found["faults"]["predictions"]["unfinished"] == pytest.approx(100 / 3)
 
 
@@ -66,7 +66,7 @@ def test_predictions_from_stdin_and_plain_references_in_gbk(figures, monkeypatch
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("ours.txt").read_bytes())))
     write_lines("titles.txt", TITLES, "gbk")
     found = figures("--predictions", "-", "--references", "titles.txt", "--encoding", "gb18030")
-    assert found["scores"] == {"predictions": REPORT.as_dict()["scores"]["predictions"]}
+    assert found["scores"] == {"predictions": REPORT.to_dict()["scores"]["predictions"]}
 
 
 def test_baseline_is_subtracted(figures):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from rouge import Rouge
 
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.paddlenlp_style import compute_metrics, package_rouge, paddlenlp_scores
+from unimo_sum.metrics.paddlenlp_style import compute_metrics, package_rouge
 
 TEXT = st.text("甲乙丙丁aA. \n", max_size=25)
 
@@ -30,7 +30,34 @@ def reference(shared):
     ],
 )
 def test_known_values(prediction, target, expected):
-    assert paddlenlp_scores([prediction], [target])[:3] == expected
+    assert compute_metrics([prediction], [target], return_scores=True)[:3] == expected
+
+
+# What the example's own `compute_metrics` printed, with PaddleNLP 2.8.1 and rouge 1.0.1.
+@pytest.mark.parametrize(
+    ("predictions", "targets", "printed"),
+    [
+        (["新桥今日通车"], ["新桥今日通车"], (1.0, 1.0, 1.0, 1.0)),
+        (["新桥今日通车", "商场降价"], ["新桥明日通车了", "多家商场降价"], (0.7846, 0.6477, 0.7846, 0.3993)),
+        (["新桥通车 出行便捷"], ["新桥通车出行便捷"], (1.0, 1.0, 1.0, 0.5969)),  # only BLEU sees a space
+        (["甲乙丙丁.戊己庚辛"], ["戊己庚辛.甲乙丙丁"], (1.0, 0.8571, 1.0, 0.6148)),  # a dot ends a sentence
+        (["甲乙丙丁戊己庚辛"], ["戊己庚辛甲乙丙丁"], (1.0, 0.8571, 0.5, 0.6914)),
+        (["New Hub上市销售"], ["new hub上市销售"], (0.8, 0.6667, 0.8, 0.5877)),
+        (["", "商场降价促销"], ["新桥通车", "商场降价促销"], (0.5, 0.5, 0.5, 0.5134)),
+        (["降价"], ["降价"], (1.0, 1.0, 1.0, 0.0)),  # no 4-gram, and no smoothing
+        (["降价降价降价降价"], ["今日降价降价"], (0.6667, 0.6667, 0.6667, 0.3457)),
+        (
+            [["rain", "delays", "the", "big", "match"]],
+            [["rain", "delays", "the", "big", "final", "match"]],
+            (0.9091, 0.6667, 0.9091, 0.5789),
+        ),
+    ],
+)
+def test_prints_the_examples_values(predictions, targets, printed, capsys):
+    assert compute_metrics(predictions, targets, return_scores=True) == printed
+    compute_metrics(predictions, targets)
+    lines = "\n***************\nThe auto evaluation result is:\nrouge-1: {}\nrouge-2: {}\nrouge-L: {}\nBLEU-4: {}\n"
+    assert capsys.readouterr().out == lines.format(*printed)
 
 
 @settings(max_examples=400)
@@ -44,17 +71,9 @@ def test_each_row_equals_the_rouge_package(prediction, target):
     assert package_rouge(prediction, target) == expected
 
 
-def test_printed_text(capsys):
-    assert compute_metrics(["新桥今日通车了"], ["新桥今日通车"]) is None
-    assert capsys.readouterr().out == (
-        "\n***************\nThe auto evaluation result is:\n"
-        "rouge-1: 0.9231\nrouge-2: 0.9091\nrouge-L: 0.9231\nBLEU-4: 0.8091\n"  # (6/7 · 5/6 · 4/5 · 3/4) ** 0.25
-    )
-
-
 @pytest.mark.parametrize(("predictions", "targets"), [(["", ""], ["降价", "通车"]), ([], [])])
 def test_nothing_predicted_scores_zero(predictions, targets):
-    assert paddlenlp_scores(predictions, targets) == (0, 0, 0, 0)
+    assert compute_metrics(predictions, targets, return_scores=True) == (0, 0, 0, 0)
 
 
 @pytest.mark.parametrize("caught", [AssertionError, UserError])

@@ -66,7 +66,7 @@ def test_a_row_with_no_reference_is_left_out_and_counted(place, missing):
         build_report(ours, wanted, baseline=theirs)
         for ours, wanted, theirs in (zip(*rows, strict=True), zip(*with_gap, strict=True))
     )
-    assert gapped.as_dict() == whole.as_dict() | {"rows_left_out": 1}
+    assert gapped.to_dict() == whole.to_dict() | {"rows_left_out": 1}
     assert "2 rows (1 with no reference left out)" in gapped.text()
     assert [row.number for row in gapped.rows] == [number for number in (1, 2, 3) if number != place + 1]
 
@@ -112,6 +112,6 @@ def test_scoring_chinese_by_english_words_warns(caplog):
 def test_any_text_gives_finite_scores_inside_their_intervals(rows):
     predictions, references, sources = zip(*rows, strict=True)
     report = build_report(predictions, [[text] for text in references], sources=sources)
-    json.dumps(report.as_dict(), allow_nan=False)
+    json.dumps(report.to_dict(), allow_nan=False)
     for score in list(report.scores["predictions"].values())[:3]:
         assert -1e-9 <= score.low - 1e-9 <= score.value <= score.high + 1e-9 <= 100 + 2e-9

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.opening import opening_rouge
+from unimo_sum.metrics.lead_baseline import lead_rouge
 from unimo_sum.metrics.report import build_report
 from unimo_sum.metrics.rouge import best_rouge, rouge
 from unimo_sum.metrics.units import choose_unit, split_units
@@ -87,7 +87,7 @@ def test_unknown_unit_is_refused():
 
 def test_jieba_is_quiet_and_pairwise_scoring_imports_nothing_heavy():
     program = (
-        "import sys; from unimo_sum.metrics import opening, rouge, units\n"
+        "import sys; from unimo_sum.metrics import lead_baseline, rouge, units\n"
         "assert not {'numpy', 'scipy', 'sacrebleu', 'jieba', 'paddle'} & set(sys.modules)\n"
         "assert units.split_units('市民 出行 Hub', 'jieba') == ['市民', '出行', 'hub']"
     )
@@ -96,16 +96,16 @@ def test_jieba_is_quiet_and_pairwise_scoring_imports_nothing_heavy():
 
 
 def test_opening_is_half_as_long_again_as_the_references():
-    name, scores = opening_rouge(["  新桥今日通车，市民出行更便捷", "无题"], [["新桥通车"], [" "]])
+    name, scores = lead_rouge(["  新桥今日通车，市民出行更便捷", "无题"], [["新桥通车"], [" "]])
     assert name == "first 6 characters"
     assert scores == pytest.approx((80, 50, 80))
-    assert opening_rouge(["Heavy rain, again, delays play"], [["heavy rain"]])[0] == "first 3 words"
-    assert opening_rouge(["无题"], [[]]) is None
+    assert lead_rouge(["Heavy rain, again, delays play"], [["heavy rain"]])[0] == "first 3 words"
+    assert lead_rouge(["无题"], [[]]) is None
 
 
 def test_opening_scores_the_same_alone_and_in_the_report(real_output, independent):
     predictions, references, sources = real_output("lcsts/dev")
-    name, scores = opening_rouge(sources, references)
+    name, scores = lead_rouge(sources, references)
     report = build_report(predictions, references, sources=sources)
     expected = independent["corpus_rouge"]([source[: int(name.split()[1])] for source in sources], references)
     assert report.opening == name

@@ -10,7 +10,7 @@ from unimo_sum.data.lengths import MARKS, Counts, percentile, share_over, sugges
 from unimo_sum.data.similarity import article_groups
 from unimo_sum.data.survey import Survey
 from unimo_sum.data.token_counts import TokenCounts, count_tokens
-from unimo_sum.metrics.opening import opening_rouge
+from unimo_sum.metrics.lead_baseline import lead_rouge
 from unimo_sum.settings import LengthSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
 
@@ -63,7 +63,7 @@ def sample_lines(found: Survey, tokenizer: Tokenizer | None, limits: LengthSetti
     yield "sources cut", f"{share:.1%} at --max_seq_len {limits.max_seq_len}, which leaves them {room} tokens"
     if tokenizer is not None:
         yield "unknown, sources", unknown_text(sources)
-    if baseline := opening_rouge(articles, references, unit):
+    if baseline := lead_rouge(articles, references, unit):
         share = share_over(titles.lengths, limits.max_target_len - MARKS)
         yield "titles cut", f"{share:.1%} at --max_target_len {limits.max_target_len}"
         if tokenizer is not None:

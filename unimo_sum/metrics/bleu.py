@@ -1,40 +1,24 @@
-"""Corpus BLEU-4, in two steps so that rows are counted once however often they are resampled."""
+"""sacreBLEU's corpus BLEU-4, in two steps so that rows are counted once however often they are resampled."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
-from unimo_sum.metrics.overlap import Units, shared_ngrams
+from sacrebleu import BLEU
+
 from unimo_sum.metrics.units import split_units
 
-ORDERS = (1, 2, 3, 4)
 SACREBLEU_TOKENIZERS = {"char": "char", "word": "13a", "jieba": "none"}
 
 
-def bleu_counts(prediction: Units, references: Sequence[Units]) -> list[int]:
-    """Ten numbers that add up over rows: matches and n-grams of each order, and the two lengths."""
-    length = len(prediction)
-    matches = [0] * len(ORDERS)
-    for n in ORDERS:
-        matches[n - 1] = shared_ngrams(prediction, references, n)
-        if not matches[n - 1]:
-            break
-    nearest = min(sorted(map(len, references)), key=lambda other: abs(other - length))
-    return [*matches, *(max(length - n + 1, 0) for n in ORDERS), length, nearest]
+def bleu_counts(predictions: Sequence[str], references: Sequence[Sequence[str]], unit: str) -> Iterator[list[int]]:
+    """For each row, ten numbers that add up over rows: matches and n-grams of each order, and the two lengths."""
+    scorer = BLEU(lowercase=True, tokenize=SACREBLEU_TOKENIZERS[unit], effective_order=True)
+    for prediction, row in zip(predictions, references, strict=True):
+        texts = [" ".join(split_units(text, unit)) if unit == "jieba" else text for text in (prediction, *row)]
+        score = scorer.sentence_score(texts[0], texts[1:])
+        yield [*score.counts, *score.totals, score.sys_len, score.ref_len]
 
 
-def bleu_splitter(unit: str) -> Callable[[str], list[str]]:
-    """Splits as lower-cased sacreBLEU does. Unlike ROUGE, it counts English punctuation."""
-    if unit != "word":
-        return partial(split_units, unit=unit)
-    from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
-
-    tokenize = Tokenizer13a()
-    return lambda text: tokenize(text.lower().rstrip()).split()
-
-
-def bleu(counts: Sequence[float], smoothing: str = "exp") -> float:
+def bleu(counts: Sequence[float]) -> float:
     """BLEU in percent from `bleu_counts` summed over rows."""
-    from sacrebleu import BLEU
-
     whole = [round(count) for count in counts]
-    return BLEU.compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], smooth_method=smoothing).score
+    return BLEU.compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], smooth_method="exp").score

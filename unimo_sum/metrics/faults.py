@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from unimo_sum.metrics.overlap import ngrams
+from unimo_sum.metrics.rouge import ngrams
 from unimo_sum.metrics.units import split_units
 from unimo_sum.postprocess.faithfulness import unsupported
 from unimo_sum.tokenizer.scripts import HAN

@@ -1,14 +1,15 @@
 """The scores that PaddleNLP's unimo-text example prints, for comparing with runs of that example."""
 
 from collections.abc import Sequence, Sized
-from typing import NamedTuple
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 from rouge import Rouge
+from sacrebleu import BLEU
 
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.bleu import bleu, bleu_counts
-from unimo_sum.metrics.overlap import Units, lcs_units
+from unimo_sum.metrics.lcs import lcs_indices
+from unimo_sum.metrics.units import Units
 
 NGRAM_ROUGE = Rouge(metrics=["rouge-1", "rouge-2"], stats=["f"])
 
@@ -25,7 +26,7 @@ class PaddleNLPScores(NamedTuple):
     rouge_l: float
     bleu_4: float
 
-    def text(self) -> str:
+    def __str__(self) -> str:
         labels = ("rouge-1", "rouge-2", "rouge-L", "BLEU-4")
         lines = [f"{label}: {value}" for label, value in zip(labels, self, strict=True)]
         return "\n".join(["", "*" * 15, "The auto evaluation result is:", *lines])
@@ -51,24 +52,41 @@ def package_rouge(prediction: Units, target: Units) -> tuple[float, float, float
         return 0.0, 0.0, 0.0
     (by_ngram,) = NGRAM_ROUGE.get_scores(*spaced)
     # The package's own ROUGE-L recurses once for each character, and so overflows the stack on long rows.
-    shared = len({unit for down in wanted for across in predicted for unit in lcs_units(down, across)})
+    shared = len({across[at] for down in wanted for across in predicted for at in lcs_indices(down, across)})
     precision, recall = (shared / len(set().union(*side)) for side in (predicted, wanted))
     rouge_l = 2 * (precision * recall / (precision + recall + 1e-8))
     return by_ngram["rouge-1"]["f"], by_ngram["rouge-2"]["f"], rouge_l
 
 
-def paddlenlp_scores(predictions: Sequence[Units], targets: Sequence[Units]) -> PaddleNLPScores:
-    check_counts(predictions, targets)
-    pairs = list(zip(predictions, targets, strict=True))
-    if not pairs:
-        return PaddleNLPScores(0.0, 0.0, 0.0, 0.0)
-    columns = zip(*(package_rouge(*pair) for pair in pairs), strict=True)
-    rouge_1, rouge_2, rouge_l = (float(np.mean(column).round(4)) for column in columns)
-    # PaddleNLP's BLEU is unsmoothed, and counts every character as written, spaces included.
-    counts = np.sum([bleu_counts(prediction, [target]) for prediction, target in pairs], axis=0)
-    return PaddleNLPScores(rouge_1, rouge_2, rouge_l, round(bleu(counts.tolist(), smoothing="none") / 100, 4))
+def paddlenlp_bleu(predictions: Sequence[Units], targets: Sequence[Units]) -> float:
+    """PaddleNLP's BLEU-4 from 0 to 1: unsmoothed, and counting every character as written."""
+    numbers: dict[str, str] = {}  # which stand in for units, since sacreBLEU would drop a space
+
+    def numbered(texts: Sequence[Units]) -> list[str]:
+        return [" ".join([numbers.setdefault(unit, str(len(numbers))) for unit in text]) for text in texts]
+
+    return (
+        BLEU(tokenize="none", smooth_method="none").corpus_score(numbered(predictions), [numbered(targets)]).score / 100
+    )
 
 
-def compute_metrics(preds: Sequence[Units], targets: Sequence[Units]) -> None:
-    """Print ROUGE and BLEU-4 as PaddleNLP's example does. Each item is a text, or a list of tokens."""
-    print(paddlenlp_scores(preds, targets).text())
+@overload
+def compute_metrics(preds: Sequence[Units], targets: Sequence[Units]) -> None: ...
+@overload
+def compute_metrics(
+    preds: Sequence[Units], targets: Sequence[Units], *, return_scores: Literal[True]
+) -> PaddleNLPScores: ...
+def compute_metrics(
+    preds: Sequence[Units], targets: Sequence[Units], *, return_scores: bool = False
+) -> PaddleNLPScores | None:
+    """Print ROUGE and BLEU-4 as PaddleNLP's example does, or return them. Each item is a text, or a list of tokens."""
+    check_counts(preds, targets)
+    scores = PaddleNLPScores(0.0, 0.0, 0.0, 0.0)
+    if len(preds):
+        columns = zip(*map(package_rouge, preds, targets), strict=True)
+        rouge_1, rouge_2, rouge_l = (float(np.mean(column).round(4)) for column in columns)
+        scores = PaddleNLPScores(rouge_1, rouge_2, rouge_l, round(paddlenlp_bleu(preds, targets), 4))
+    if return_scores:
+        return scores
+    print(scores)
+    return None

@@ -2,52 +2,40 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import asdict
+from html import escape
+from typing import Any
 
 from unimo_sum.errors import UserError
-from unimo_sum.metrics import layout, standard
-from unimo_sum.metrics.faults import Faults, find_faults
-from unimo_sum.metrics.opening import Opening
-from unimo_sum.metrics.paddlenlp_style import PaddleNLPScores, check_counts, paddlenlp_scores
-from unimo_sum.metrics.rouge import Rouge
-from unimo_sum.metrics.standard import Difference, Estimate
+from unimo_sum.metrics.corpus_scores import compare, estimate, row_statistics, signature
+from unimo_sum.metrics.faults import find_faults
+from unimo_sum.metrics.html_report import as_html
+from unimo_sum.metrics.lead_baseline import Lead
+from unimo_sum.metrics.paddlenlp_style import check_counts, compute_metrics
+from unimo_sum.metrics.results import Results, ScoredRow
+from unimo_sum.metrics.tables import as_text
 from unimo_sum.metrics.units import choose_unit
 
 logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 
 
-class ScoredRow(NamedTuple):
-    number: int  # from 1, counting the rows that were left out
-    prediction: str
-    references: list[str]
-    source: str
-    rouge: Rouge  # percent
-
-
-@dataclass(frozen=True)
-class Report:
-    unit: str
-    signature: str
-    left_out: int  # rows with no reference
-    paddlenlp: PaddleNLPScores
-    scores: dict[str, dict[str, Estimate]]  # of "predictions", and of "opening" and "baseline" where known
-    opening: str | None  # what the opening is, such as "first 28 characters"
-    difference: dict[str, Difference] | None  # predictions less baseline
-    faults: dict[str, Faults]  # of "predictions", "references", and "baseline" where given
-    rows: list[ScoredRow] = field(repr=False)
-
-    @property
-    def rouge(self) -> Rouge:
-        """Standard ROUGE-1, ROUGE-2 and ROUGE-L in percent."""
-        ours = self.scores["predictions"]
-        return ours["rouge_1"].value, ours["rouge_2"].value, ours["rouge_l"].value
+class Report(Results):
+    """Scores that print as text, and that a notebook shows as a page."""
 
     def text(self) -> str:
-        return layout.as_text(self)
+        return as_text(self)
 
-    def as_dict(self) -> dict[str, Any]:
+    __str__ = text
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the page's styles and the notebook's leave each other alone.
+        page = escape(as_html(self, "Scores"))
+        return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 40em; border: 0"></iframe>'
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, as `unimo-sum evaluate --json` writes it."""
+
         def plain(named: dict[str, Any]) -> dict[str, Any]:
             return {name: asdict(figures) for name, figures in named.items()}
 
@@ -74,7 +62,7 @@ def build_report(
     unit: str | None = None,
     baseline: Sequence[str] | None = None,
 ) -> Report:
-    """Score one prediction a row against that row's references. `baseline` is another system's predictions."""
+    """The report on one prediction a row, against that row's references. `baseline` is another system's predictions."""
     columns = {"predictions": predictions, "sources": sources, "flags": finished, "baseline predictions": baseline}
     for name, column in columns.items():
         if column is not None:
@@ -89,26 +77,26 @@ def build_report(
     titles = [row[0] for row in wanted]
     unit = settle_unit(unit, titles)
     articles = [sources[index] for index in kept] if sources is not None and any(sources) else None
-    opening = Opening.suited_to(wanted, unit)
+    lead = Lead.suited_to(wanted, unit)
     systems = {"predictions": [predictions[index] for index in kept]}
     flags = None if finished is None else [finished[index] for index in kept]
     faults = {"predictions": find_faults(systems["predictions"], articles, flags, unit)}
     if articles:
-        systems["opening"] = [opening.of(article) for article in articles]
+        systems["opening"] = [lead.of(article) for article in articles]
     if baseline is not None:
         systems["baseline"] = [baseline[index] for index in kept]
         faults["baseline"] = find_faults(systems["baseline"], articles, None, unit)
 
-    statistics = {name: standard.row_statistics(texts, wanted, unit) for name, texts in systems.items()}
+    statistics = {name: row_statistics(texts, wanted, unit) for name, texts in systems.items()}
     row_rouge = (100 * statistics["predictions"][:, :3]).tolist()
     return Report(
         unit=unit,
-        signature=standard.signature(wanted, unit),
+        signature=signature(wanted, unit),
         left_out=len(references) - len(kept),
-        paddlenlp=paddlenlp_scores(systems["predictions"], titles),
-        scores={name: standard.estimate(table) for name, table in statistics.items()},
-        opening=opening.name if articles else None,
-        difference=None if baseline is None else standard.compare(statistics["predictions"], statistics["baseline"]),
+        paddlenlp=compute_metrics(systems["predictions"], titles, return_scores=True),
+        scores={name: estimate(table) for name, table in statistics.items()},
+        opening=lead.name if articles else None,
+        difference=None if baseline is None else compare(statistics["predictions"], statistics["baseline"]),
         faults=faults | {"references": find_faults(titles, articles, None, unit)},
         rows=[
             ScoredRow(index + 1, predictions[index], usable[index], sources[index] if sources else "", tuple(rouge))

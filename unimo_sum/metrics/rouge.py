@@ -1,24 +1,39 @@
-"""Standard ROUGE-1, ROUGE-2 and ROUGE-L of one summary: F1 from 0 to 1."""
+"""Standard ROUGE of one summary: F1 from 0 to 1."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from unimo_sum.metrics.overlap import Units, lcs_length, shared_ngrams
+from rapidfuzz.distance import LCSseq
+
+from unimo_sum.metrics.units import Units
 
 Rouge = tuple[float, float, float]
 
 
+def ngrams(units: Units, n: int) -> Iterator[tuple[str, ...]]:
+    return zip(*[units[start:] for start in range(n)], strict=False)
+
+
+def rouge_n(prediction: Units, reference: Units, n: int) -> float:
+    """The F1 of n-grams, each of which matches at most as often as the other side has it."""
+    predicted, wanted = list(ngrams(prediction, n)), list(ngrams(reference, n))
+    distinct = set(predicted)
+    # Most summaries have each n-gram once, and sets are several times faster than counters.
+    if len(distinct) == len(predicted):
+        matches = len(distinct.intersection(wanted))
+    else:
+        matches = (Counter(predicted) & Counter(wanted)).total()
+    return f1(matches, len(predicted) + len(wanted))
+
+
+def f1(matches: int, both_lengths: int) -> float:
+    return 2 * matches / both_lengths if matches else 0.0
+
+
 def rouge(prediction: Units, reference: Units) -> Rouge:
-    """Takes the units that `split_units` gives. The two arguments may be swapped."""
-    unigrams = shared_ngrams(prediction, [reference], 1)
-    if not unigrams:
-        return 0.0, 0.0, 0.0
-    bigrams = shared_ngrams(prediction, [reference], 2)
-    length = len(prediction) + len(reference)
-    return (
-        2 * unigrams / length,
-        2 * bigrams / (length - 2) if bigrams else 0.0,
-        2 * lcs_length(prediction, reference) / length,
-    )
+    """ROUGE-1, ROUGE-2 and ROUGE-L of units from `split_units`. The two arguments may be swapped."""
+    rouge_l = f1(LCSseq.similarity(prediction, reference), len(prediction) + len(reference))
+    return rouge_n(prediction, reference, 1), rouge_n(prediction, reference, 2), rouge_l
 
 
 def best_rouge(prediction: Units, references: Iterable[Units]) -> Rouge:

@@ -3,13 +3,18 @@
 import logging
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from unimo_sum.errors import UserError
 
+if TYPE_CHECKING:
+    import jieba
+
+Units = Sequence[str]
 UNIT_NAMES = {"char": "characters", "word": "words", "jieba": "jieba words"}
 ASCII_WORD = re.compile(r"[a-z0-9]+")  # all that the usual English ROUGE sees
 OTHER_LETTER = re.compile(r"[^\W\d\x00-\x7f]")
@@ -35,15 +40,15 @@ def split_units(text: str, unit: str) -> list[str]:
 
 
 @cache
-def segmenter() -> Any:
+def segmenter() -> "jieba.Tokenizer":
+    """A jieba tokenizer with the packaged dictionary, whatever words the program has added to jieba's own."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about pkg_resources and escape sequences
         import jieba
 
     jieba.setLogLevel(logging.ERROR)
-    # Our own instance, built from the packaged dictionary: neither words that the program has added to
-    # jieba nor the cache that jieba keeps in the shared temporary folder can move a score.
     own = jieba.Tokenizer()
-    own.FREQ, own.total = own.gen_pfdict(own.get_dict_file())
-    own.initialized = True
+    # An empty folder for its cache: one in the shared temporary folder may hold anybody's dictionary.
+    with TemporaryDirectory() as own.tmp_dir:
+        own.initialize()
     return own

@@ -6,9 +6,9 @@ from itertools import groupby
 
 import jinja2
 
-from unimo_sum.metrics import layout, plots
-from unimo_sum.metrics.report import Report, ScoredRow
-from unimo_sum.metrics.standard import METRICS, SEED
+from unimo_sum.metrics import plots, tables
+from unimo_sum.metrics.corpus_scores import METRICS, SEED
+from unimo_sum.metrics.results import Results, ScoredRow
 from unimo_sum.metrics.units import UNIT_NAMES, split_units
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
@@ -37,7 +37,7 @@ def example_rows(rows: Sequence[ScoredRow]) -> dict[str, list[ScoredRow]]:
     return {"Best rows": best, "Worst rows": others[::-1][:count], "Random rows": sorted(sample)}
 
 
-def as_html(report: Report, title: str) -> str:
+def as_html(report: Results, title: str) -> str:
     def lengths(texts: Sequence[str]) -> list[int]:
         return [len(split_units(text, report.unit)) for text in texts]
 
@@ -57,7 +57,7 @@ def as_html(report: Report, title: str) -> str:
     return templates.get_template("page.html").render(
         title=title,
         report=report,
-        layout=layout,
+        tables=tables,
         metrics=METRICS,
         units=UNIT_NAMES[report.unit],
         score_ticks=plots.ticks_up_to(highest),

@@ -1,4 +1,4 @@
-"""The score to beat: that of copying the start of each source."""
+"""The lead baseline, which is the score to beat: that of copying the opening of each source."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ LENGTH_OVER_REFERENCES = 1.5
 
 
 @dataclass(frozen=True)
-class Opening:
+class Lead:
     length: int
     by_word: bool
 
     @classmethod
-    def suited_to(cls, references: Sequence[Sequence[str]], unit: str) -> "Opening":
+    def suited_to(cls, references: Sequence[Sequence[str]], unit: str) -> "Lead":
         by_word = unit == "word"
         mean = fmean(len(text.split() if by_word else text) for row in references for text in row)
         return cls(max(round(LENGTH_OVER_REFERENCES * mean), 1), by_word)
@@ -32,7 +32,7 @@ class Opening:
         return source.lstrip()[: self.length]
 
 
-def opening_rouge(
+def lead_rouge(
     sources: Sequence[str], references: Sequence[Sequence[str]], unit: str | None = None
 ) -> tuple[str, Rouge] | None:
     """The baseline's name and its ROUGE-1/2/L in percent, as in the report; None if no row has a reference."""
@@ -41,10 +41,10 @@ def opening_rouge(
     if not rows:
         return None
     unit = unit or choose_unit(row[0] for _, row in rows)
-    opening = Opening.suited_to([row for _, row in rows], unit)
+    lead = Lead.suited_to([row for _, row in rows], unit)
     scores = [
-        best_rouge(split_units(opening.of(source), unit), [split_units(text, unit) for text in row])
+        best_rouge(split_units(lead.of(source), unit), [split_units(text, unit) for text in row])
         for source, row in rows
     ]
     rouge_1, rouge_2, rouge_l = (100 * fmean(column) for column in zip(*scores, strict=True))
-    return opening.name, (rouge_1, rouge_2, rouge_l)
+    return lead.name, (rouge_1, rouge_2, rouge_l)

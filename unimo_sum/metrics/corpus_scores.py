@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 
 from unimo_sum import __version__
-from unimo_sum.metrics.bleu import SACREBLEU_TOKENIZERS, bleu, bleu_counts, bleu_splitter
+from unimo_sum.metrics.bleu import SACREBLEU_TOKENIZERS, bleu, bleu_counts
 from unimo_sum.metrics.rouge import best_rouge
 from unimo_sum.metrics.units import split_units
 
@@ -34,13 +34,12 @@ class Difference(Estimate):
 
 def row_statistics(predictions: Sequence[str], references: Sequence[Sequence[str]], unit: str) -> np.ndarray:
     """[rows, 13]: three ROUGE scores from 0 to 1, then the ten BLEU counts."""
-    split_for_bleu = bleu_splitter(unit)
-    rows = []
-    for prediction, row_references in zip(predictions, references, strict=True):
-        texts = (prediction, *row_references)
-        units = [split_units(text, unit) for text in texts]
-        tokens = [split_for_bleu(text) for text in texts] if unit == "word" else units
-        rows.append([*best_rouge(units[0], units[1:]), *bleu_counts(tokens[0], tokens[1:])])
+    rows = [
+        [*best_rouge(split_units(prediction, unit), (split_units(text, unit) for text in row)), *counts]
+        for prediction, row, counts in zip(
+            predictions, references, bleu_counts(predictions, references, unit), strict=True
+        )
+    ]
     return np.array(rows, dtype=np.float64)
 
 

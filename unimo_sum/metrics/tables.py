@@ -1,13 +1,9 @@
 """The report's tables and notes, which the terminal and the HTML page both show."""
 
-from typing import TYPE_CHECKING
-
+from unimo_sum.metrics.corpus_scores import METRICS, Estimate
 from unimo_sum.metrics.faults import FAULTS
-from unimo_sum.metrics.standard import METRICS, Estimate
+from unimo_sum.metrics.results import Results
 from unimo_sum.metrics.units import UNIT_NAMES
-
-if TYPE_CHECKING:
-    from unimo_sum.metrics.report import Report
 
 Table = list[list[str]]
 WHY_TWO_BLOCKS = "PaddleNLP's block differs: its ROUGE is on characters, counts each n-gram once and drops dots."
@@ -17,13 +13,13 @@ def interval(score: Estimate, sign: str = "") -> str:
     return f"{score.value:{sign}.2f} [{score.low:{sign}.1f}, {score.high:{sign}.1f}]"
 
 
-def score_heading(report: "Report") -> str:
+def score_heading(report: Results) -> str:
     rows = f"{len(report.rows):,} row{'s' * (len(report.rows) != 1)}"
     left_out = f" ({report.left_out:,} with no reference left out)" if report.left_out else ""
     return f"Standard scores on {UNIT_NAMES[report.unit]}, with 95% intervals, over {rows}{left_out}"
 
 
-def score_table(report: "Report") -> Table:
+def score_table(report: Results) -> Table:
     table = [["", *METRICS.values()]]
     for system, scores in report.scores.items():
         table.append([str(report.opening) if system == "opening" else system, *map(interval, scores.values())])
@@ -34,7 +30,7 @@ def score_table(report: "Report") -> Table:
     return table
 
 
-def fault_table(report: "Report") -> Table:
+def fault_table(report: Results) -> Table:
     def percent(system: str, fault: str) -> str:
         share = getattr(report.faults[system], fault)
         if share is None:
@@ -48,7 +44,7 @@ def fault_table(report: "Report") -> Table:
     ]
 
 
-def unknown_notes(report: "Report") -> list[str]:
+def unknown_notes(report: Results) -> list[str]:
     notes = []
     if report.faults["predictions"].unfinished is None:
         notes.append("Only the decoder knows what is unfinished: predict records it in .jsonl, .csv and .xlsx output.")
@@ -62,9 +58,9 @@ def aligned(table: Table) -> list[str]:
     return ["  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in table]
 
 
-def as_text(report: "Report") -> str:
+def as_text(report: Results) -> str:
     blocks = [
-        [report.paddlenlp.text()],
+        [str(report.paddlenlp)],
         [f"{score_heading(report)}:", *aligned(score_table(report)), WHY_TWO_BLOCKS, f"Signature: {report.signature}"],
         [*aligned(fault_table(report)), *unknown_notes(report)],
     ]

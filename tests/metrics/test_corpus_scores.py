@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sacrebleu import BLEU
 from scipy import stats
 
-from unimo_sum.metrics.standard import compare, estimate, row_statistics, signature, total
+from unimo_sum.metrics.corpus_scores import compare, estimate, row_statistics, signature, total
 
 TEXT = st.lists(st.sampled_from(["a", "A", "b", "b,", "3.5", "甲", "&amp;", "-\n"]), max_size=12).map(" ".join)
 

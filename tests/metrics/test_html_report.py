@@ -2,9 +2,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from unimo_sum.metrics.page import as_html, example_rows
+from unimo_sum.metrics.html_report import as_html, example_rows
 from unimo_sum.metrics.plots import length_chart, source_length_chart, ticks_up_to
-from unimo_sum.metrics.report import ScoredRow, build_report
+from unimo_sum.metrics.report import build_report
+from unimo_sum.metrics.results import ScoredRow
 
 
 class Page(HTMLParser):

@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from datasets import Dataset
+
+from unimo_sum import Summary, UserError
+from unimo_sum.metrics.evaluation import evaluate
+
+SOURCES = ["新桥今日通车，市民出行更便捷。", "多家商场宣布降价。", "夜间有雨。", "无题"]
+TITLES = ["新桥明日通车", "商场降价", "夜间有雨", None]
+PREDICTIONS = ["新桥今日通车", "商场降价", None, "多余"]
+TABLE = {"content": SOURCES, "title": TITLES, "prediction": PREDICTIONS}
+ROWS = [dict(zip(TABLE, row, strict=True)) for row in zip(*TABLE.values(), strict=True)]
+
+
+@pytest.fixture(scope="module")
+def report():
+    return evaluate(PREDICTIONS, TITLES, SOURCES)
+
+
+def test_lists_with_missing_values(report):
+    assert report.rouge[0] == pytest.approx(100 * (5 / 6 + 1 + 0) / 3)
+    assert (report.to_dict()["rows_left_out"], report.to_dict()["opening"]) == (1, "first 7 characters")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda: [pd.Series(column, index=[7, 5, 3, 1], dtype="string") for column in (PREDICTIONS, TITLES, SOURCES)],
+        lambda: [iter(PREDICTIONS), [(title,) for title in TITLES], tuple(SOURCES)],
+        lambda: [ROWS, ROWS],
+        lambda: [pd.DataFrame(TABLE)] * 3,
+        lambda: [Dataset.from_dict(TABLE)] * 2,
+        lambda: [Dataset.from_dict(TABLE)[column] for column in ("prediction", "title", "content")],
+    ],
+    ids=["Series", "iterables", "dicts", "DataFrame", "Dataset", "columns of a Dataset"],
+)
+def test_every_kind_of_input_gives_the_same_report(report, arguments):
+    assert evaluate(*arguments()).to_dict() == report.to_dict()
+
+
+def test_the_command_prints_and_writes_the_same(report, cli):
+    Path("rows.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
+    assert cli("evaluate", "--predictions", "rows.jsonl", "--references", "rows.jsonl").out == f"{report}\n"
+    evaluate(Path("rows.jsonl"), Path("rows.jsonl"), json=Path("scores.json"))
+    assert json.loads(Path("scores.json").read_bytes()) == report.to_dict()
+
+
+def test_summaries_bring_their_finished_flags():
+    found = evaluate([Summary("新桥通车"), Summary("商场", finished=False)], ["新桥通车", ["降价", "商场"]]).to_dict()
+    assert (found["scores"]["predictions"]["rouge_l"]["value"], found["faults"]["predictions"]["unfinished"]) == (
+        100,
+        50,
+    )
+
+
+def test_keywords_are_the_flags():
+    found = evaluate(["a b"], [{"gold": "b a"}], target_field="gold", metric_unit="char", baseline=["b a"]).to_dict()
+    assert (found["unit"], found["difference"]["rouge_l"]["value"]) == ("char", -50)
+
+
+def test_a_notebook_gets_the_page_in_a_frame(report):
+    shown = report._repr_html_()
+    assert shown.startswith("<iframe sandbox ")
+    assert shown.count("<") == 2
+    assert "商场降价" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords", "error", "message"),
+    [
+        ((["a"], ["a", "b"]), {}, UserError, "has 1 predictions, but `references` has 2 rows"),
+        ((["a"], ["a"], ["a", "b"]), {}, UserError, "2 sources, 1 references"),
+        (([{"summary": "a"}], ["a"]), {}, UserError, "no prediction column"),
+        (({"prediction": ["a"]}, ["a"]), {}, TypeError, "dict is not rows"),
+        ((["a"], ["a"]), {"unit": "char"}, TypeError, "no setting unit"),
+        ((["a"], ["a"]), {"metric_unit": "token"}, ValueError, "metric_unit"),
+    ],
+)
+def test_mistakes_are_named(arguments, keywords, error, message):
+    with pytest.raises(error, match=message):
+        evaluate(*arguments, **keywords)
