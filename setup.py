@@ -34,12 +34,14 @@ setup(
     entry_points={"console_scripts": ["unimo-sum = unimo_sum.cli:main"]},
     # Enough to score, and to run and serve an export.
     install_requires=[
+        "cmarkgfm>=2024.11.20",
         "fastapi>=0.115,<1",
         "filelock>=3.12,<5",
         "huggingface_hub>=0.36,<1",  # PaddleNLP does not import with 1.0
         "jieba>=0.42,<1",
         "jinja2>=3.1,<4",
         "joblib>=1.3,<2",
+        "lxml>=5.2,<7",
         "numpy>=2.2.5,<3",  # from here on, an array made from a tensor can be written to
         "onnxruntime>=1.20,<2",
         "openpyxl>=3.1,<4",
