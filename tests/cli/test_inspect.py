@@ -75,6 +75,21 @@ def test_a_missing_model_only_warns(cli, save, tmp_path):
     assert "without its vocabulary" in result.err
 
 
+def test_what_would_spoil_training_is_pointed_out(cli, save):
+    result = cli("inspect", save("a.jsonl", [("<p>通车</p>", "新桥今日通车，市民出行更便捷(图)")] * 3))
+    assert figures(result.out)["sources cleaned"].startswith("3 (100.0%)")
+    assert "--source_field title --target_field content" in result.err
+    assert "(图) on 100.0%" in result.err
+
+
+def test_parallel_files_are_one_set(cli, tmp_path):
+    (tmp_path / "a.src").write_text("新桥今日通车\n", "utf-8")
+    (tmp_path / "a.tgt").write_text("通车\n", "utf-8")
+    alone = cli("inspect", "a.src").out
+    assert figures(alone)["no title"] == "0"
+    assert cli("inspect", "a.src", "a.tgt").out == alone
+
+
 def test_a_missing_file(cli, tmp_path):
     result = cli("inspect", tmp_path / "absent.csv")
     assert (result.status, result.out) == (2, "")

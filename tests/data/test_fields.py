@@ -24,6 +24,7 @@ def json_lines(*rows):
         "content summary",
         "abstract title",
         "正文 摘要",
+        "article summarization",
     ],
 )
 def test_usual_names(save, read, names):
@@ -86,12 +87,42 @@ def test_a_file_with_no_titles_cannot_train(save, read):
         read(save("a.jsonl", json_lines({"content": "甲"})), need_target=True)
 
 
+def test_a_corpus_own_name_gives_way_to_a_usual_one(save, read):
+    assert read(save("a.csv", "content,summarization,title\n甲,乙,丙\n"), need_target=True) == [("甲", "丙")]
+
+
+def test_an_article_in_the_instruction(save, read):
+    rows = [
+        {"instruction": ARTICLE, "input": "", "output": "通车"},
+        {"instruction": "拟题", "input": "甲", "output": "乙"},
+    ]
+    for row in (rows[0], {"instruction": ARTICLE, "output": "通车"}):
+        with pytest.raises(UserError, match="--source_field instruction"):
+            read(save("a.jsonl", json_lines(row)))
+    assert read(save("a.jsonl", json_lines(*rows))) == [("", "通车"), ("甲", "乙")]
+
+
+def test_steering_columns_are_never_taken_for_the_article(save, read):
+    with pytest.raises(UserError, match="such as --source_field 稿件"):
+        read(save("a.jsonl", json_lines({"prefix": ARTICLE, "keywords": [ARTICLE], "稿件": "甲"})))
+
+
+def test_a_field_may_appear_after_many_other_keys(save, read):
+    rows = [{"content": "甲", f"key{number}": 1} for number in range(50)]
+    assert read(save("a.jsonl", json_lines(*rows, {"content": "甲", "题": "乙"})), target_field="题")[-1] == (
+        "甲",
+        "乙",
+    )
+
+
 def test_several_references(save, read):
     rows = [
         {"content": "甲", "references": ["丙", " ", "乙"], "title": "乙"},
         {"content": ["One.", "Two."], "title": ["乙", "丙"]},
     ]
-    assert read(save("a.jsonl", json_lines(*rows))) == [("甲", "乙", "丙"), ("One. Two.", "乙", "丙")]
+    assert read(save("a.jsonl", json_lines(*rows))) == [("甲", "乙", "丙"), ("One. Two.", "乙\n丙")]
+    rows[1:] = [{"content": "甲", "title": ["乙", "丙"]}, {"content": ["甲"], "references": ["乙", "丙"]}]
+    assert read(save("a.jsonl", json_lines(*rows))) == [("甲", "乙", "丙")] * 3
     assert read(save("a.jsonl", json_lines(rows[0])), target_field="title") == [("甲", "乙")]
     assert read(save("a.csv", "content,a,b\n甲,乙,丙\n"), target_field="b,a") == [("甲", "丙", "乙")]
     assert read(save("a.csv", 'content,references\n甲,"[""乙"",""丙""]"\n')) == [("甲", "乙", "丙")]

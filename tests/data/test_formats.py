@@ -18,6 +18,7 @@ from unimo_sum.data.json_rows import json_values
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.streams import MAX_ROW, MAX_TEXT
+from unimo_sum.data.tagged import tagged_rows
 from unimo_sum.errors import UserError
 
 PAIRS = [('新桥通车, 市民说"方便"; A&B <好>', "007"), ("第一段\n第二段", "2024"), ("Rain delays the match.", "Rain")]
@@ -35,7 +36,25 @@ LCSTS = "".join(
     f"<doc id={i}>\n  <summary>\n    {title}\n  </summary>\n  <short_text>\n    {source}\n  </short_text>\n</doc>\n"
     for i, (source, title) in enumerate(PAIRS)
 )
+SOGOU = "".join(
+    f"<doc>\n<url>u{i}</url>\n<contenttitle>{title}</contenttitle>\n<content>{source}</content>\n</doc>\n"
+    for i, (source, title) in enumerate(PAIRS)
+)
+CHATS = [
+    [
+        {"role": "system", "content": "编辑"},
+        {"role": "user", "content": source},
+        {"role": "assistant", "content": title},
+    ]
+    for source, title in PAIRS
+]
 CLEAN = {
+    "sogou.dat": SOGOU,
+    "chat.jsonl": "".join(json.dumps({"messages": chat}) + "\n" for chat in CHATS),
+    "sharegpt.json": json.dumps(
+        [{"conversations": [{"from": "human", "value": a}, {"from": "gpt", "value": b}]} for a, b in PAIRS]
+    ),
+    "split.json": json.dumps({"columns": ["content", "title"], "index": [0, 1, 2], "data": PAIRS}),
     "lines.jsonl": JSON_LINES,
     "lines.json": JSON_LINES,
     "lines.txt": JSON_LINES,
@@ -72,7 +91,7 @@ def test_every_text_format_however_saved(save, read, name, saving):
     assert read(save(name + ".gz" * (saving == "gzip"), SAVINGS[saving](CLEAN[name]))) == PAIRS
 
 
-@pytest.mark.parametrize("name", ["lines.jsonl", "commas.csv", "tabs.tsv", "lcsts.txt"])
+@pytest.mark.parametrize("name", ["lines.jsonl", "commas.csv", "tabs.tsv", "lcsts.txt", "sogou.dat"])
 def test_files_joined_with_cat(save, read, name):
     assert read(save(name, f"\ufeff{CLEAN[name]}\n" * 2)) == PAIRS * 2
 
@@ -171,7 +190,7 @@ REFUSED = {
     "endless.txt": ("a" * (MAX_ROW + 1), "line 1: .* 8,000,000 characters"),
     "open.csv": ('content,title\n"甲,乙\n丙,丁\n', "line 2: a quoted cell"),
     "ragged.csv": ("content,title\n甲,乙\n甲,乙,丙\n", "line 3: 3 cells under 2 columns"),
-    "cut.txt": (LCSTS[:-20], "line 18: this LCSTS entry"),
+    "cut.txt": (LCSTS[:-20], "line 18: this entry lacks"),
     "cut.jsonl.gz": (gzip.compress(GOOD.encode() * 99)[:-9], "damaged gzip"),
     "old.xls": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"Save it as \.xlsx"),
     "text.xlsx": ("content,title", "not a readable workbook"),
@@ -213,6 +232,137 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(save, read, name, a
         read(save(name, CLEAN[name][:at] + junk + CLEAN[name][at + lost :]))
     except UserError as error:
         assert name in str(error)
+
+
+def test_one_row_whose_fields_are_lists(save, read):
+    assert read(save("a.jsonl", '{"article": ["甲。", "乙。"], "summary": ["丙。", "丁。"]}')) == [
+        ("甲。 乙。", "丙。\n丁。")
+    ]
+    assert read(save("a.jsonl", json.dumps({"messages": CHATS[2]}))) == PAIRS[2:]
+
+
+def test_a_chat_gives_its_first_exchange(save, read):
+    parts = [{"type": "image"}, {"type": "text", "text": "甲"}]
+    turns = [("User", parts), ("assistant", "乙"), ("user", "短一点"), ("assistant", "丙")]
+    rows = [{"messages": [{"role": role, "content": said} for role, said in chat]} for chat in (turns, turns[:1])]
+    assert read(save("a.json", json.dumps(rows))) == [("甲", "乙"), ("甲",)]
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv", "a.xlsx"])
+def test_one_column_needs_no_header(save, read, name):
+    texts = ["新桥今日通车，全长一千二百米，市民出行更加便捷。", "", "老街夜市明日开放，游客可免费停车。"]
+
+    def saved(lines):
+        return save(name, {"稿": [[line] for line in lines]} if name == "a.xlsx" else "\n".join(lines))
+
+    assert read(saved(texts)) == [(text,) for text in texts]
+    with pytest.raises(UserError, match="稿件"):
+        read(saved(["稿件", *texts]))
+
+
+def test_commas_do_not_part_a_tsv_of_one_column(save, read):
+    texts = ["Rain fell all day, and the match was put off.", "The bridge reopened, the council said."]
+    assert read(save("a.tsv", "\n".join(texts))) == [(text,) for text in texts]
+
+
+@pytest.mark.parametrize("header", [[("content", "title")], []])
+@pytest.mark.parametrize(("opens", "closes"), [(0, 0), (0, 1), (1, 0), (1, 1)])
+def test_a_quote_that_a_later_row_closes_merges_nothing(save, read, header, opens, closes):
+    rows = [["one", "a"], ["two", "b"], ["three", "c"]]
+    rows[0][opens], rows[2][closes] = '"' + rows[0][opens], rows[2][closes] + '"'
+    path = save("a.tsv", "".join(f"{a}\t{b}\n" for a, b in [*header, *rows]))
+    assert read(path, source_field="1", target_field="2") == list(map(tuple, rows))
+
+
+@pytest.mark.parametrize("name", ["a.html", "a.txt", "a"])
+def test_a_page_is_one_article(save, read, name):
+    page = "<!DOCTYPE html>\n<html><head><title>站名</title></head>\n<body>\n<p>甲。</p>\n<p>乙。</p></body></html>\n"
+    assert read(save(name, page)) == [("甲。\n乙。",)]
+
+
+def test_a_crawl_has_a_page_a_line(save, read):
+    assert read(save("a.txt", "<html><p>甲</p></html>\n<html><p>乙</p></html>\n")) == [("甲",), ("乙",)]
+
+
+def test_a_folder_of_pages_and_markdown(save, read):
+    save("1.md", "# 甲\n\n乙\n")
+    assert read(Path(save("2.html", "<p>丙</p>")).parent) == [("甲\n乙",), ("丙",)]
+
+
+def test_titles_on_first_lines(save, read):
+    file = save("民生/0.txt", "\n通车\r\n\u3000\u3000甲。\r\n乙。\r\n")
+    with pytest.raises(UserError, match="--title_on_first_line"):
+        read(Path(file).parents[1], need_target=True)
+    for path in (file, Path(file).parents[1]):
+        assert read(path, need_target=True, title_on_first_line=True) == [("甲。\n乙。", "通车")]
+
+
+@pytest.mark.parametrize(
+    ("text", "noted"),
+    [("甲。\n\n乙。\n\n丙。\n", True), ("题\n\u3000甲。\n\u3000乙。", True), ("甲\n乙\n\n丙\n丁", False)],
+)
+def test_lines_that_look_like_paragraphs_are_pointed_out(save, read, caplog, text, noted):
+    assert len(read(save("a.txt", text))) == len(text.splitlines())
+    assert ("as one article" in caplog.text) == noted
+
+
+@pytest.mark.parametrize(
+    "names", [("train.src", "train.tgt"), ("val.SOURCE", "val.TARGET"), ("src-a.txt", "tgt-a.txt")]
+)
+def test_parallel_files(save, read, names):
+    sources, targets = save(names[0], "甲\n\n丙\r\n"), save(names[1], "\ufeff乙\n\n丁\n\n")
+    assert read(sources, need_target=True) == [("甲", "乙"), ("",), ("丙", "丁")]
+    assert [record.references for record in read_records([targets, sources], FileSettings())] == [("乙",), (), ("丁",)]
+    save(names[1], "乙\n")
+    assert read(sources) == [("甲",), ("",), ("丙",)]
+    with pytest.raises(UserError, match=r"has 3 lines, but .* has 1\."):
+        read(sources, need_target=True)
+
+
+def test_names_alone_do_not_make_files_parallel(save):
+    files = [save(name, JSON_LINES) for name in ("source.txt", "target.txt")]
+    assert [(row.source, *row.references) for row in read_records(files, FileSettings())] == PAIRS * 2
+
+
+WORDS = st.lists(st.sampled_from(["新桥", "a", "1", " b", ",", ";", '"x', "'", "\n乙", "|", "3<5", "&"]), max_size=5)
+TEXT_PAIRS = st.lists(st.tuples(*[WORDS.map(lambda words: f"文{''.join(words)}。")] * 2), min_size=1, max_size=4)
+
+
+@given(TEXT_PAIRS, st.sampled_from(["csv", "tsv", "jsonl", "json", "dat", "txt"]))
+def test_any_pairs_come_back_from_any_format(tmp_path_factory, pairs, suffix):
+    text, rows = io.StringIO(), [{"content": source, "title": title} for source, title in pairs]
+    if suffix in ("csv", "tsv"):
+        csv.writer(text, delimiter="," if suffix == "csv" else "\t").writerows([("content", "title"), *pairs])
+    elif suffix == "json":
+        json.dump(rows, text, indent=1)
+    else:
+        line = {
+            "dat": "<doc>\n<contenttitle>{title}</contenttitle>\n<content>{content}</content>\n</doc>".format_map,
+            "txt": "<doc id=1>\n<summary>\n{title}\n</summary>\n<short_text>{content}</short_text></doc>".format_map,
+        }.get(suffix, json.dumps)
+        text.writelines(line(row) + "\n" for row in rows)
+    path = tmp_path_factory.getbasetemp() / f"any.{suffix}"
+    path.write_bytes(text.getvalue().encode())
+    assert [(row.source, *row.references) for row in read_records(path, FileSettings())] == pairs
+
+
+@settings(max_examples=300)
+@given(st.sampled_from([LCSTS, SOGOU]), st.data())
+def test_entries_with_lines_lost_or_repeated_are_refused_or_never_mispaired(whole, data):
+    lines = whole.splitlines(True)
+    for _ in range(data.draw(st.integers(1, 2))):
+        at = data.draw(st.integers(0, len(lines) - 1))
+        if lines[at].lstrip().startswith("<"):
+            lines[at : at + 1] = [lines[at]] * data.draw(st.sampled_from([0, 2]))
+    try:
+        rows = [row for _, row in tagged_rows(iter(lines), "file")]
+    except UserError as error:
+        assert str(error).startswith("file, line ")
+        return
+    assert len(rows) == len(PAIRS)
+    for row, (source, title) in zip(rows, PAIRS, strict=True):
+        assert source in row.get("short_text", row.get("content", source))
+        assert title in row.get("summary", row.get("contenttitle", title))
 
 
 def test_real_lcsts_and_csl(shared, read):

@@ -29,6 +29,8 @@ def row_lines(found: Survey) -> Lines:
         ("no title", found.title_chars, found.first_without_title),
     ):
         yield label, part(found.rows - len(present), found.rows) + (f", first on line {first}" if first else "")
+    if found.cleaned:
+        yield "sources cleaned", f"{part(found.cleaned, found.rows)} had markup, or spaces between words"
     yield "repeated rows", part(found.repeated, found.rows)
     articles = len(np.unique(article_groups(found.sketches)))
     yield "other near-copies", part(len(found.sketches) - articles - found.repeated, found.rows)

@@ -47,13 +47,18 @@ def find_tokenizer(model: str | None) -> "Tokenizer | None":
 
 def run(given: dict[str, Any]) -> None:
     from unimo_sum.cli.data_report import describe_file, describe_overlap
+    from unimo_sum.data.formats import pair_files, parallel_file
     from unimo_sum.data.reading import read_records
     from unimo_sum.data.streams import display_name
     from unimo_sum.data.survey import survey
+    from unimo_sum.data.tags import frequent_tags
 
     settings, reading, limits = pick(InspectSettings, given), pick(FileSettings, given), pick(LengthSettings, given)
     unit = pick(MetricSettings, given).metric_unit
-    surveys = [(display_name(path), survey(read_records(path, reading))) for path in settings.files]
+    surveys = []
+    for path, targets in pair_files(settings.files, reading):
+        targets = targets or parallel_file(path, reading)  # as training would find it
+        surveys.append((display_name(path), survey(read_records([path, targets] if targets else path, reading))))
     tokenizer = find_tokenizer(settings.model_name_or_path)
     sections = [describe_file(name, found, tokenizer, limits, unit) for name, found in surveys]
     if len(surveys) > 1:
@@ -64,3 +69,8 @@ def run(given: dict[str, Any]) -> None:
             "Give --model_name_or_path for its own counts and the characters that it does not know."
         )
     print("\n\n".join(sections))
+    for name, found in surveys:
+        if found.swapped:
+            logger.warning("%s", found.swapped)
+        if tags := frequent_tags([references[0] for _, references in found.sample if references]):
+            logger.warning("%s: %s", name, tags)

@@ -11,7 +11,7 @@ from unimo_sum.data.fields import PREDICTION
 from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.streams import MAX_ROW, whole_lines
-from unimo_sum.data.tables import HEADER_WITHIN, Cells, find_header, table_rows
+from unimo_sum.data.tables import HEADER_WITHIN, Cells, find_header, split_header, table_rows
 from unimo_sum.errors import UserError
 
 DELIMITERS = "\t,;|"
@@ -33,6 +33,8 @@ def find_delimiter(lines: Sequence[str], settings: FileSettings, usual: str) -> 
         score, place = find_header(rows, settings)
         if score:
             return score, len(rows[place]), delimiter == usual
+        if delimiter != usual == "\t" and not (settings.source_field or settings.target_field):
+            return 0, -1, False  # the commas of prose in a TSV of one column
         width, count = Counter(map(len, rows or [[]])).most_common(1)[0]
         return 0, count / len(rows) if width > 1 else 0, delimiter in (usual, "\t")
 
@@ -51,14 +53,19 @@ def quoted_row(lines: Iterator[tuple[int, str]], taken: list[tuple[int, str]]) -
         yield following[1]
 
 
-def swallows_rows(cells: list[str], taken: list[tuple[int, str]]) -> bool:
-    """Whether each line that went into a row of several lines is a whole row by itself."""
-    return len(taken) > 1 and len(cells) > 1 and all(line.count("\t") == len(cells) - 1 for _, line in taken)
+def swallows_rows(cells: list[str], taken: list[tuple[int, str]], width: int) -> bool:
+    """Whether quotes that are text have made one cell of several, in a TSV whose rows have `width` cells."""
+    if not any("\t" in cell for cell in cells):
+        return False
+    if len(taken) > 1 and len(cells) != width:
+        return True
+    return all(line.count("\t") == width - 1 for _, line in taken if line.strip())  # each line is a whole row
 
 
 def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str, loose: bool) -> Cells:
     """The cells of each row. In a `loose` file, quotes that do not make sense as quoting are text."""
     again: deque[tuple[int, str]] = deque()
+    width = doubted_until = 0
 
     def following() -> tuple[int, str] | None:
         return again.popleft() if again else next(lines, None)
@@ -67,12 +74,14 @@ def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str, loose
         cells = line.rstrip("\r\n").split(delimiter) if not NO_ROW.fullmatch(line) else []
         if '"' in line:
             taken = [(number, line)]
-            feed = quoted_row(iter(following, None), taken)
+            # Lines that a stray quote has run over are single rows, or each could run over the rest again.
+            feed = quoted_row(iter(following, None), taken) if number >= doubted_until else iter([line])
             try:
                 quoted = next(csv.reader(feed, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t"))
             except csv.Error:
                 quoted = None
-            if loose and (quoted is None or swallows_rows(quoted, taken)):
+            if loose and (quoted is None or swallows_rows(quoted, taken, width)):
+                doubted_until = max(doubted_until, taken[-1][0])
                 again.extendleft(reversed(taken[1:]))
             elif quoted is None:
                 raise UserError(
@@ -81,10 +90,11 @@ def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str, loose
                 )
             else:
                 cells = quoted
+        width = max(width, len(cells))
         yield number, cells
 
 
-def delimited_rows(pieces: Iterator[str], name: str, settings: FileSettings, usual: str) -> Rows:
+def delimited_rows(pieces: Iterator[str], name: str, settings: FileSettings, usual: str, lone_column: str) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     lines = whole_lines(pieces, name)
     head = list(islice(lines, HEADER_WITHIN))
@@ -94,4 +104,5 @@ def delimited_rows(pieces: Iterator[str], name: str, settings: FileSettings, usu
         delimiter = find_delimiter([line for _, line in head], settings, usual)
     # Most TSV is written with no quoting at all; what write_predictions writes is not.
     loose = delimiter == "\t" and not any(PREDICTION in line.rstrip().split("\t") for _, line in head[:1])
-    return table_rows(cell_rows(chain(head, lines), delimiter, name, loose), name, settings, delimited=True)
+    rows = cell_rows(chain(head, lines), delimiter, name, loose)
+    return table_rows(*split_header(rows, name, settings, lone_column)[1:], name, delimited=True)

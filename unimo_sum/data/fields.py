@@ -1,11 +1,14 @@
 """Which columns hold the article and its summaries."""
 
 import re
+import shlex
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from unimo_sum.data.chats import CHATS
 from unimo_sum.data.settings import FileSettings
 
 SOURCES = {"content", "source", "text", "article", "document", "body", "src", "short_text", "input", "dialogue"}
@@ -13,8 +16,12 @@ SOURCES |= {"source_text", "正文", "内容", "文章", "原文", "文本", "�
 TARGETS = {"title", "target", "summary", "headline", "highlights", "tgt", "reference", "output", "target_text"}
 TARGETS |= {"标题", "题目", "標題"}
 EITHER = {"abstract", "摘要"}  # the summary of an article, but the source of a paper's title
+LAST_TARGETS = {"summarization", "contenttitle"}  # NLPCC's and Sogou's; they give way to any name above
+STEERING = {"prefix", "keywords"}  # they steer a summary, and are never its source
 MORE_REFERENCES = "references"
 PREDICTION = "prediction"
+KNOWN_NAMES = SOURCES | TARGETS | EITHER | LAST_TARGETS | CHATS | {MORE_REFERENCES}
+LONE_SOURCE, LONE_TARGET, FILE = "content", "title", "file"  # columns of the formats that name none
 FLAGS = "--source_field and --target_field (a name or a column number)"
 
 
@@ -60,7 +67,7 @@ def header_score(cells: Sequence[str], settings: FileSettings) -> int:
 
     source = has(settings.source_field, SOURCES | EITHER)
     either = EITHER if names & SOURCES else set()
-    return 2 * source + has(settings.target_field, TARGETS | either | {MORE_REFERENCES})
+    return 2 * source + has(settings.target_field, TARGETS | LAST_TARGETS | either | {MORE_REFERENCES})
 
 
 @dataclass(frozen=True)
@@ -83,8 +90,29 @@ def find_fields(columns: Sequence[str], settings: FileSettings, need_source: boo
     if settings.target_field:
         return Fields(sources, targets, [])
     more = among({MORE_REFERENCES})
-    targets = among(TARGETS | EITHER)
+    targets = among(TARGETS | EITHER) or ([] if more else among(LAST_TARGETS))
     return Fields(sources, targets, more) if targets else Fields(sources, more, [])
+
+
+def may_be_chosen(column: str, position: int, settings: FileSettings) -> bool:
+    """Whether the column has a known name, or a flag gives its name or its number."""
+    flags = [flag for flag in (settings.source_field, settings.target_field) if flag]
+    wanted = {plain(part) for flag in flags for part in (flag, *flag.split(","))}
+    return plain(column) in KNOWN_NAMES | wanted or str(position) in {part.lstrip("0") for part in wanted}
+
+
+def longest_column(rows: Iterable[Mapping[str, Any]]) -> str | None:
+    """The column with the most text, which is the likeliest to hold the article."""
+    sizes: Counter[str] = Counter()
+    for row in rows:
+        sizes.update({column: len(str(value)) for column, value in row.items() if isinstance(value, str | list)})
+    return next((column for column, _ in sizes.most_common() if plain(column) not in STEERING), None)
+
+
+def field_flag(role: str, column: str) -> str:
+    """The flag that chooses a column, as it is typed."""
+    name = re.sub(r"^column_(?=\d+$)", "", column[:80])
+    return f"--{role}_field " + (name if re.fullmatch(r"[\w.-]+", name) else shlex.quote(name))
 
 
 def show_columns(row: Mapping[str, Any]) -> str:

@@ -2,21 +2,25 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 
 from unimo_sum.data.delimited import DELIMITERS, delimited_rows, split
+from unimo_sum.data.documents import DOCUMENTS, document_row, folder_rows, starts_page
 from unimo_sum.data.fields import header_score
 from unimo_sum.data.json_rows import json_rows
 from unimo_sum.data.parquet import parquet_rows
-from unimo_sum.data.plain import LCSTS_START, folder_rows, lcsts_rows, line_rows
+from unimo_sum.data.plain import line_rows, target_file
 from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.streams import ENCODING_CURE, display_name, read_pieces, suffix_of
+from unimo_sum.data.tagged import DOC_START, tagged_rows
 from unimo_sum.data.workbooks import workbook_rows
 from unimo_sum.errors import UserError
 
-JSON = {".json", ".jsonl", ".ndjson"}
+JSON_LINES = {".jsonl", ".ndjson"}
+JSON = {".json", *JSON_LINES}
 DELIMITED = {".csv": ",", ".tsv": "\t"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xls"}
 STRUCTURED = {*JSON, *DELIMITED, *WORKBOOKS, ".parquet"}
@@ -48,22 +52,42 @@ def read_rows(path: str, settings: FileSettings, lone_column: str, cure: str = E
     """A file's rows. A format that has one text a row, and no name for it, calls it `lone_column`."""
     name, suffix = display_name(path), suffix_of(path)
     if path != "-" and os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises for a name that is too long
-        return folder_rows(path, settings.encoding, lone_column)
+        return folder_rows(path, settings, lone_column)
     if suffix in FOREIGN:
         raise UserError(f"{path}: {suffix} files cannot be read. Unpack it, or save it as .txt, .csv or .xlsx.")
     if suffix in WORKBOOKS:
-        return workbook_rows(path, settings)
+        return workbook_rows(path, settings, lone_column)
     if suffix == ".parquet":
         return parquet_rows(path)
     line, pieces = first_line(read_pieces(path, settings.encoding, cure))
     if suffix in JSON or JSON_START.match(line):
-        return json_rows(pieces, name, lone_column)
-    if LCSTS_START.match(line):
-        return lcsts_rows(pieces, name)
+        return json_rows(pieces, name, lone_column, row_a_line=suffix in JSON_LINES)
+    if DOC_START.match(line):
+        return tagged_rows(pieces, name)
+    is_table = suffix in DELIMITED or is_header(line, settings)
+    if not is_table and (suffix in DOCUMENTS or starts_page(line) or settings.title_on_first_line):
+        return iter([(1, document_row(pieces, name, settings, lone_column))])
     # The flags may be meant for another file of the same command, so they alone do not make this a table.
     has_columns = (settings.source_field or settings.target_field) and (
         "\t" in line.strip() or (path == "-" and "," in line)
     )
-    if suffix in DELIMITED or has_columns or is_header(line, settings):
-        return delimited_rows(pieces, name, settings, DELIMITED.get(suffix, "\t"))
+    if is_table or has_columns:
+        return delimited_rows(pieces, name, settings, DELIMITED.get(suffix, "\t"), lone_column)
     return line_rows(pieces, name, lone_column)
+
+
+def parallel_file(path: str, settings: FileSettings) -> str | None:
+    """The file of summaries that goes with `path`, if that is plain text with a name such as train.src."""
+    if suffix_of(path) in STRUCTURED or not (os.path.isfile(path) and (targets := target_file(path))):  # noqa: PTH113
+        return None
+    line, _ = first_line(read_pieces(path, settings.encoding))
+    return None if JSON_START.match(line) or DOC_START.match(line) or is_header(line, settings) else targets
+
+
+def pair_files(paths: Sequence[str], settings: FileSettings) -> list[tuple[str, str | None]]:
+    """Each of `paths` with its file of summaries, if that is among them too. Such a file is not given again alone."""
+    given = set(map(Path, paths))
+    found = {path: parallel_file(path, settings) for path in paths if len(paths) > 1}
+    pairs = {path: targets for path, targets in found.items() if targets and Path(targets) in given}
+    taken = set(map(Path, pairs.values()))
+    return [(path, pairs.get(path)) for path in paths if Path(path) not in taken]

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from unimo_sum.data.chats import is_chat
+from unimo_sum.data.fields import column_names
 from unimo_sum.data.records import Rows
 from unimo_sum.data.streams import MAX_ROW, too_long
 from unimo_sum.errors import UserError
@@ -94,10 +96,14 @@ def json_values(pieces: Iterator[str], name: str) -> Iterator[tuple[int, Any]]:
         raise UserError(f"{name}, line {line}: the JSON array never ends, so the file is cut short. Copy it again.")
 
 
-def unwrapped(whole: dict[str, Any]) -> list[Any]:
+def unwrapped(whole: dict[str, Any], row_a_line: bool) -> list[Any]:
     """The rows of a file that is one object: {"data": [rows]}, or columns as pandas and datasets write them."""
     values = list(whole.values())
-    if all(isinstance(value, list) for value in values) and len(values) > 1 and len(set(map(len, values))) == 1:
+    if whole.keys() - {"index"} == {"columns", "data"} and all(isinstance(value, list) for value in values):
+        names = column_names(map(str, whole["columns"]))  # pandas' orient="split"
+        return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in whole["data"]]
+    are_columns = len(values) > 1 and all(isinstance(value, list) for value in values)
+    if are_columns and len(set(map(len, values))) == 1 and not row_a_line:
         return [dict(zip(whole, cells, strict=True)) for cells in zip(*values, strict=True)]
     if values and all(isinstance(value, dict) for value in values):
         if all(key.isdecimal() for key in values[0]):
@@ -105,14 +111,14 @@ def unwrapped(whole: dict[str, Any]) -> list[Any]:
         return values  # rows keyed by their ids
     lists = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
     is_wrapper = len(lists) == 1 and (len(whole) == 1 or lists[0] in ("data", "rows", "records", "items", "results"))
-    return whole[lists[0]] if is_wrapper else [whole]
+    return whole[lists[0]] if is_wrapper and not is_chat(whole[lists[0]]) else [whole]
 
 
-def json_rows(pieces: Iterator[str], name: str, lone_column: str) -> Rows:
+def json_rows(pieces: Iterator[str], name: str, lone_column: str, row_a_line: bool = False) -> Rows:
     """The rows of a JSON file. One that is a bare string becomes the column `lone_column`."""
     values = json_values(pieces, name)
     head = list(islice(values, 1))
-    if head and isinstance(whole := head[0][1], dict) and (inner := unwrapped(whole)) != [whole]:
+    if head and isinstance(whole := head[0][1], dict) and (inner := unwrapped(whole, row_a_line)) != [whole]:
         head += islice(values, 1)
         if len(head) == 1:
             head = list(enumerate(inner, 1))

@@ -1,23 +1,29 @@
-"""Formats without columns: one text a line, a folder of articles, and LCSTS as it is distributed."""
+"""Plain text: one text a line, in one file or in a file of sources beside a file of their summaries."""
 
 import logging
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
-from unimo_sum.data.fields import FLAGS
+from unimo_sum.data.fields import FLAGS, LONE_SOURCE, LONE_TARGET
 from unimo_sum.data.records import Rows
-from unimo_sum.data.streams import MAX_ROW, read_pieces, too_long, whole_lines
+from unimo_sum.data.streams import read_pieces, whole_lines
 from unimo_sum.errors import UserError
 
 logger = logging.getLogger(__name__)
-LCSTS_START = re.compile(r"\s*<doc id=\"?([^>\"]*)\"?>")
-LCSTS_FIELD = re.compile(r"<(human_label|summary|short_text)>")
+SOURCE_SIDE = re.compile(r"(?<![^._-])(src|source)(?![^._-])", re.I)
+TARGET_SIDE = {"src": "tgt", "source": "target"}
+PARAGRAPH_INDENT = "\u3000"
+ONE_ARTICLE = (
+    "%s is read as one text a line, but its lines look like paragraphs. "
+    "To read a file as one article, put it in a folder as a .txt file and give the folder."
+)
 
 
 def line_rows(pieces: Iterator[str], name: str, column: str) -> Rows:
     """A row for each line, blank ones too (but at the end), so that output line N is input line N."""
-    given, warned = 0, False
+    given, texts, paragraphs, warned = 0, 0, 0, False
     for number, line in whole_lines(pieces, name):
         if line.strip().strip("\x1a"):
             if not warned and "\t" in line.strip():
@@ -25,62 +31,34 @@ def line_rows(pieces: Iterator[str], name: str, column: str) -> Rows:
                 logger.warning("%s is read as one text a line. If its tabs part columns, give %s.", name, FLAGS)
             yield from ((blank, {column: ""}) for blank in range(given + 1, number))
             yield number, {column: line.rstrip("\r\n")}
-            given = number
+            paragraphs += bool(texts) and (number > given + 1 or line.startswith(PARAGRAPH_INDENT))
+            given, texts = number, texts + 1
+    if column == LONE_SOURCE and 2 * paragraphs > texts - 1 > 0:
+        logger.warning(ONE_ARTICLE, name)
 
 
-def natural_order(file: Path) -> list[str | int]:
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", file.as_posix()))]
+def target_file(path: str) -> str | None:
+    """The file beside `path` that its name pairs it with: train.tgt for train.src, target.txt for source.txt."""
+    file = Path(path)
+    name = SOURCE_SIDE.sub(lambda side: TARGET_SIDE[side[0].lower()], file.name).lower()
+    beside = sorted(file.parent.iterdir()) if name != file.name.lower() else []
+    return next((str(other) for other in beside if other.name.lower() == name and other.is_file()), None)
 
 
-def folder_rows(path: str, encoding: str, column: str) -> Rows:
-    names = [file.relative_to(path) for file in Path(path).rglob("*.[tT][xX][tT]") if file.is_file()]
-    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    if not names:
-        raise UserError(f"{path} is a folder with no .txt articles in it. Give a data file.")
-    for number, name in enumerate(sorted(names, key=natural_order), 1):
-        file, lines, size = str(Path(path, name)), [], 0
-        for line in read_pieces(file, encoding):
-            lines.append(line)
-            if (size := size + len(line)) > MAX_ROW:
-                raise too_long(file, 1)
-        yield number, {"file": name.as_posix(), column: "".join(lines)}
-
-
-def lcsts_fields(document: str) -> dict[str, str]:
-    """The text inside each tag of an entry. It is not escaped, so an XML parser cannot read it."""
-    fields, at = {}, 0
-    while tag := LCSTS_FIELD.search(document, at):
-        if (at := document.find(f"</{tag[1]}>", tag.end())) < 0:
-            raise ValueError(tag[0])
-        fields[tag[1]] = document[tag.end() : at].strip()
-    return fields
-
-
-def lcsts_rows(pieces: Iterator[str], name: str) -> Rows:
-    def broken(tag: str) -> UserError:
-        return UserError(
-            f"{name}, line {first}: this LCSTS entry lacks an end or a start for {tag}. Mend or remove it."
+def parallel_rows(sources: str, targets: str, encoding: str) -> Rows:
+    """Line N of one file with line N of the other. Blank lines that end a file do not count."""
+    last_source = last_target = 0
+    lines = zip_longest(*(whole_lines(read_pieces(path, encoding), path) for path in (sources, targets)))
+    for number, sides in enumerate(lines, 1):
+        source, target = (side[1].rstrip("\r\n\x1a") if side else "" for side in sides)
+        if source.strip() or target.strip():
+            blanks = range(max(last_source, last_target) + 1, number)
+            yield from ((blank, {LONE_SOURCE: "", LONE_TARGET: ""}) for blank in blanks)
+            yield number, {LONE_SOURCE: source, LONE_TARGET: target}
+            last_source = number if source.strip() else last_source
+            last_target = number if target.strip() else last_target
+    if last_source != last_target:
+        raise UserError(
+            f"{sources} has {last_source} lines, but {targets} has {last_target}. "
+            "Give one summary for each source, on the same line."
         )
-
-    document, first = "", 0
-    for number, line in enumerate(pieces, 1):
-        if not document:
-            first = number
-            if not line.strip():
-                continue
-        elif line.startswith("<doc id="):
-            raise broken("<doc>")
-        document += line
-        if len(document) > MAX_ROW:
-            raise too_long(name, first)
-        if "</doc>" in line and line.rstrip().endswith("</doc>"):
-            if not (start := LCSTS_START.match(document)):
-                raise broken("<doc>")
-            try:
-                fields = lcsts_fields(document)
-            except ValueError as error:
-                raise broken(str(error)) from None
-            yield first, {"id": start[1], **fields}
-            document = ""
-    if document:
-        raise broken("<doc>")

@@ -9,14 +9,27 @@ from contextlib import suppress
 from typing import Any
 
 from unimo_sum.data.cells import cell_text
-from unimo_sum.data.columns import LONE_SOURCE, LONE_TARGET, Columns
-from unimo_sum.data.fields import FLAGS, MORE_REFERENCES, PREDICTION, named, plain, show_columns
-from unimo_sum.data.formats import STRUCTURED, first_line, read_rows
+from unimo_sum.data.chats import first_exchange, is_chat
+from unimo_sum.data.cleaning import clean, is_segmented, join_words
+from unimo_sum.data.columns import Columns
+from unimo_sum.data.fields import (
+    FLAGS,
+    LONE_SOURCE,
+    LONE_TARGET,
+    MORE_REFERENCES,
+    PREDICTION,
+    named,
+    plain,
+    show_columns,
+)
+from unimo_sum.data.formats import STRUCTURED, first_line, pair_files, parallel_file, read_rows
 from unimo_sum.data.in_memory import ACCEPTED, frame_rows, memory_rows
 from unimo_sum.data.json_rows import json_rows
-from unimo_sum.data.records import Record, Rows
+from unimo_sum.data.plain import parallel_rows
+from unimo_sum.data.records import Origin, Record, Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.streams import MAX_TEXT, display_name, read_pieces, suffix_of, too_long, whole_lines
+from unimo_sum.data.tags import drop_tags
 from unimo_sum.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -24,66 +37,86 @@ logger = logging.getLogger(__name__)
 Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Iterable[Mapping[str, Any]]
 
 
-def text_of(value: Any, name: str, number: int) -> str:
+def read_records(
+    data: Data, settings: FileSettings, *, need_source: bool = True, need_target: bool = False, cleaned: bool = True
+) -> Iterator[Record]:
+    """The rows of `data`, streamed. A file that lacks a needed column is refused; a row that does is still given.
+
+    Without `cleaned`, the texts are those that runs stored before there was cleaning trained on, so that they resume.
+    """
+    # Only training looks for a parallel file that was not named: beside a file to predict, it may be an old output.
+    lone_column, find_parallel = LONE_SOURCE if need_source else LONE_TARGET, need_source and need_target
+    for name, rows in tables_of(data, settings, lone_column, find_parallel):
+        columns = Columns(name, settings, need_source, need_target)
+        for number, row in columns.find(rows):
+            if not columns.known.issuperset(row):
+                columns.notice(row)
+            raw_source, references = texts_of(row, columns.origin, number, join_sentences=cleaned)
+            source = clean(raw_source).strip() if cleaned else raw_source
+            if cleaned:
+                # A title may be too short to show that it is segmented, but its source does.
+                in_words = source != raw_source and is_segmented(raw_source)
+                references = [clean(join_words(text) if in_words else text).strip() for text in references]
+            if settings.drop_tags:
+                references = [drop_tags(text, settings.drop_tags) for text in references]
+            yield Record(
+                source, tuple(dict.fromkeys(filter(None, references))), row, number, columns.origin, raw_source
+            )
+        if settings.target_field and not columns.origin.targets:
+            logger.warning("%s has no column %s, so it has no references.", name, settings.target_field)
+
+
+def tables_of(
+    data: Data, settings: FileSettings, lone_column: str, find_parallel: bool = False
+) -> Iterator[tuple[str, Rows]]:
+    """Each file of `data`, or its rows in memory, with a name for messages."""
+    if isinstance(data, Mapping):
+        raise TypeError(f'A {type(data).__name__} is not rows; of several splits, take one: data["train"]. {ACCEPTED}')
+    items: Any = [data] if isinstance(data, str | os.PathLike) else data
+    if not (isinstance(items, list | tuple) and items and all(isinstance(item, str | os.PathLike) for item in items)):
+        yield f"The {type(data).__name__}", memory_rows(frame_rows(items) if hasattr(items, "itertuples") else items)
+        return
+    for path, targets in pair_files([os.fspath(item) for item in items], settings):
+        if targets is None and find_parallel:
+            targets = parallel_file(path, settings)
+        if targets:
+            yield path, parallel_rows(path, targets, settings.encoding)
+        else:
+            yield display_name(path), read_rows(path, settings, lone_column)
+
+
+def texts_of(row: Mapping[str, Any], origin: Origin, number: int, join_sentences: bool) -> tuple[str, list[str]]:
+    """A row's source and its summaries, as they are written in it."""
+    source = None if origin.source is None else row.get(origin.source)
+    summaries = []
+    for column in origin.targets:
+        value = row.get(column)
+        if isinstance(value, str) and value.startswith("[") and plain(column) == MORE_REFERENCES:
+            with suppress(ValueError, RecursionError):  # a list, as a table's cell holds it
+                value = json.loads(value)
+        if not isinstance(value, list):
+            summaries.append(text_of(value, origin.name, number))
+        elif is_chat(value):
+            summaries.append(text_of(first_exchange(value)[1], origin.name, number))
+        elif join_sentences and isinstance(source, list) and plain(column) != MORE_REFERENCES:
+            summaries.append(text_of(value, origin.name, number, "\n"))
+        else:
+            summaries += [text_of(item, origin.name, number) for item in value]
+    if isinstance(source, list) and is_chat(source):
+        source = first_exchange(source)[0]
+    return text_of(source, origin.name, number), summaries
+
+
+def text_of(value: Any, name: str, number: int, between: str = " ") -> str:
     """A cell as text: a number as it reads, and a list of sentences joined."""
     if type(value) is not str:
         if isinstance(value, dict | bytes):
             raise UserError(f"{name}, line {number}: {str(value)[:40]} is not text. Choose the columns with {FLAGS}.")
         is_sentences = isinstance(value, list)
-        value = " ".join(text_of(part, name, number) for part in value) if is_sentences else cell_text(value)
+        value = between.join(text_of(part, name, number) for part in value) if is_sentences else cell_text(value)
     if len(value) > MAX_TEXT:
         raise too_long(name, number, MAX_TEXT)
     return (re.sub("\r+\n?", "\n", value) if "\r" in value else value).strip()
-
-
-def references_of(row: Mapping[str, Any], columns: list[str], name: str, number: int) -> tuple[str, ...]:
-    """The distinct summaries in a row's `columns`, none of them blank."""
-    texts = []
-    for column in columns:
-        value = row.get(column)
-        if isinstance(value, str) and value.startswith("[") and plain(column) == MORE_REFERENCES:
-            with suppress(ValueError, RecursionError):  # a list, as a table's cell holds it
-                value = json.loads(value)
-        texts += [text_of(item, name, number) for item in (value if isinstance(value, list) else [value])]
-    return tuple(dict.fromkeys(filter(None, texts)))
-
-
-def tables_of(data: Data, settings: FileSettings, lone_column: str) -> Iterator[tuple[str, Rows]]:
-    """Each file of `data`, or its rows in memory, with a name for messages."""
-    if isinstance(data, str | os.PathLike):
-        path = os.fspath(data)
-        yield display_name(path), read_rows(path, settings, lone_column)
-    elif isinstance(data, list | tuple) and data and all(isinstance(path, str | os.PathLike) for path in data):
-        for path in data:
-            yield from tables_of(path, settings, lone_column)
-    elif isinstance(data, Mapping):
-        raise TypeError(f'A {type(data).__name__} is not rows; of several splits, take one: data["train"]. {ACCEPTED}')
-    else:
-        yield f"The {type(data).__name__}", memory_rows(frame_rows(data) if hasattr(data, "itertuples") else data)
-
-
-def read_records(
-    data: Data, settings: FileSettings, *, need_source: bool = True, need_target: bool = False
-) -> Iterator[Record]:
-    """The rows of `data`, streamed. A file that lacks a needed column is refused; a row that does is still given."""
-    for name, rows in tables_of(data, settings, LONE_SOURCE if need_source else LONE_TARGET):
-        yield from table_records(rows, Columns(name, settings, need_source, need_target))
-
-
-def table_records(rows: Rows, columns: Columns) -> Iterator[Record]:
-    name, settings = columns.name, columns.settings
-    for number, row in columns.find(rows):
-        if not columns.known.issuperset(row):
-            columns.notice(row)
-        source = "" if columns.source is None else text_of(row.get(columns.source), name, number)
-        targets = columns.targets
-        if len(targets) == 1 and type(title := row.get(targets[0])) is str and not title.startswith("["):
-            title = text_of(title, name, number)  # the usual row, spared the work that lists need
-            yield Record(source, (title,) if title else (), row, number)
-        else:
-            yield Record(source, references_of(row, targets, name, number), row, number)
-    if settings.target_field and not columns.targets:
-        logger.warning("%s has no column %s, so it has no references.", name, settings.target_field)
 
 
 def read_predictions(path: str, settings: FileSettings) -> list[str]:

@@ -8,8 +8,19 @@ Rows = Iterator[tuple[int, Mapping[str, Any]]]  # what each format yields: a lin
 
 
 @dataclass(frozen=True, slots=True)
+class Origin:
+    """The file and the columns that a record was read from."""
+
+    name: str = ""
+    source: str | None = None
+    targets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
-    source: str  # "" when empty or missing
-    references: tuple[str, ...]  # none is blank; the title is first
+    source: str  # cleaned; "" when empty or missing
+    references: tuple[str, ...]  # cleaned; none is blank; the title is first
     row: Mapping[str, Any]  # as read, in the file's column order
     number: int  # the line or row, for messages
+    origin: Origin = Origin()
+    raw_source: str = ""  # before cleaning; "" unless the record came from a reader

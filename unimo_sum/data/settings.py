@@ -13,3 +13,5 @@ class FileSettings:
     target_field: str | None = option(None, "Name or 1-based number of the column that holds the summary.")
     encoding: str = option("utf-8", "Encoding of text files, such as gb18030.")
     sheet: str | None = option(None, "Sheet of a workbook. Unset: the one that has the fields.")
+    title_on_first_line: bool = option(False, "Each text file is one article, and its first line is the title.")
+    drop_tags: tuple[str, ...] = option((), 'Take these off the start and the end of titles, such as "(图)".')

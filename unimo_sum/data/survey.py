@@ -4,11 +4,13 @@ import random
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
 from unimo_sum.data.records import Record
 from unimo_sum.data.similarity import TEXTS_AT_ONCE, sketch
+from unimo_sum.data.swapped import ROWS_JUDGED, swapped_columns
 
 SAMPLE_ROWS = 10_000
 
@@ -23,6 +25,8 @@ class Survey:
     repeated: int  # rows with exactly the source and title of an earlier one
     sketches: np.ndarray  # of the rows that have a source
     sample: list[tuple[str, tuple[str, ...]]]  # sources and references, for what is too slow to do to every row
+    cleaned: int  # sources that had markup, or spaces between words
+    swapped: str | None  # a message, if the wrong column seems to be the source
 
 
 def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
@@ -30,8 +34,11 @@ def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
     without_source = without_title = None
     sample: list[tuple[str, tuple[str, ...]]] = []
     sketches, waiting, draw, rows = [], [], random.Random(0), 0
-    for record in records:
+    remaining, cleaned = iter(records), 0
+    head = list(islice(remaining, ROWS_JUDGED))
+    for record in chain(head, remaining):
         rows += 1
+        cleaned += record.raw_source not in ("", record.source)
         if record.references:
             title_chars.append(len(record.references[0]))
         else:
@@ -59,4 +66,6 @@ def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
         repeated,
         np.concatenate([*sketches, sketch(waiting)]),
         sample,
+        cleaned,
+        swapped_columns(head),
     )

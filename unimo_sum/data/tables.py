@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
-from statistics import mode
+from statistics import median, mode
 from typing import Any
 
 from unimo_sum.data.cells import cell_text, unguard_formula
@@ -43,39 +43,63 @@ def find_header(head: Sequence[Sequence[Any]], settings: FileSettings) -> tuple[
     return best
 
 
-def headless(head: Sequence[tuple[int, Sequence[Any]]], name: str, settings: FileSettings) -> tuple[int, list[str]]:
-    """Where the data starts in a table with no known header, and a blank name for each column."""
+def lone_position(rows: Sequence[Sequence[Any]]) -> int | None:
+    """The place of the only column in use, unless its first cell is short enough beside the rest to be a name."""
+    texts = [(place, text) for cells in rows for place, text in enumerate(map(cell_text, cells)) if text.strip()]
+    if len({place for place, _ in texts}) != 1:
+        return None
+    first, *rest = (len(text) for _, text in texts)
+    return None if first <= LONGEST_NAME and (not rest or 3 * first < median(rest)) else texts[0][0]
+
+
+def headless(
+    head: Sequence[tuple[int, Sequence[Any]]], name: str, settings: FileSettings, lone_column: str
+) -> tuple[int, list[str]]:
+    """Where the data starts in a table with no known header, and its columns' names: blank, unless it has only one."""
     used = [(place, number, cells) for place, (number, cells) in enumerate(head) if filled(cells)] or [(0, 1, [])]
     start, number, cells = used[0]
+    header = [""] * mode(len(cells) for _, _, cells in used[1:] or used)
     if not (is_numbered(settings.source_field) or is_numbered(settings.target_field)):
-        # The file will be refused, so start at the row that best shows its columns.
-        start = next((place for place, _, cells in used if filled(cells) > 1), start)
-    elif all(len(cell_text(cell)) <= LONGEST_NAME for cell in cells):
+        if settings.source_field or (position := lone_position([cells for _, cells in head])) is None:
+            # The file will be refused, so start at the row that best shows its columns.
+            return next((place for place, _, cells in used if filled(cells) > 1), start), header
+        start, header = 0, [""] * position + [lone_column]
+    if all(len(cell_text(cell)) <= LONGEST_NAME for cell in cells):
         logger.warning("%s: line %d is read as data. If it is a header, give the fields by name.", name, number)
-    return start, [""] * mode(len(cells) for _, _, cells in used[1:] or used)
+    return start, header
+
+
+def split_header(
+    rows: Cells, name: str, settings: FileSettings, lone_column: str
+) -> tuple[int | None, list[str], Cells]:
+    """The number of the header's row, if the table has one; the columns' names; and the rows under them."""
+    head = list(islice(rows, HEADER_WITHIN))
+    score, place = find_header([cells for _, cells in head], settings)
+    if score:
+        return head[place][0], list(map(cell_text, head[place][1])), chain(head[place + 1 :], rows)
+    start, header = headless(head, name, settings, lone_column)
+    return None, header, chain(head[start:], rows)
 
 
 def data_rows(rows: Cells, header: list[str]) -> Cells:
     """The rows less a spreadsheet's empty ones, and less the header where joined files repeat it."""
     blanks: list[int] = []
+    may_be_empty = PREDICTION in header and "finished" not in header  # an empty prediction, with nothing beside it
     for number, cells in rows:
         is_empty = not any(cell is not None and str(cell).strip() for cell in cells)
-        if is_empty and not (cells and PREDICTION in header):
+        if is_empty and not (cells and may_be_empty):
             if len(header) == 1:  # as in plain text, a gap between two texts is an empty one
                 blanks.append(number)
-        elif is_empty or cells != header or len(header) == 1:
+        elif is_empty or len(cells) == 1 or cells != header[: len(cells)]:
             yield from ((blank, []) for blank in blanks)
             blanks.clear()
             yield number, cells
 
 
-def table_rows(rows: Cells, name: str, settings: FileSettings, *, delimited: bool) -> Rows:
-    head = list(islice(rows, HEADER_WITHIN))
-    score, place = find_header([cells for _, cells in head], settings)
-    start, header = (place + 1, list(map(cell_text, head[place][1]))) if score else headless(head, name, settings)
+def table_rows(header: list[str], rows: Cells, name: str, *, delimited: bool) -> Rows:
     guarded = delimited and PREDICTION in header  # as write_predictions leaves it
     columns = column_names(map(unguard_formula, header) if guarded else header)
-    for number, cells in data_rows(chain(head[start:], rows), header):
+    for number, cells in data_rows(rows, header):
         if len(cells) > len(columns) and filled(cells[len(columns) :]):
             if delimited:
                 raise UserError(

@@ -1,8 +1,10 @@
-"""Excel workbooks."""
+"""Reading Excel workbooks."""
 
 import io
 import re
 import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -11,8 +13,27 @@ from unimo_sum.data.fields import plain
 from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.streams import open_bytes
-from unimo_sum.data.tables import HEADER_WITHIN, Cells, filled, find_header, table_rows
+from unimo_sum.data.tables import HEADER_WITHIN, Cells, filled, find_header, split_header, table_rows
 from unimo_sum.errors import UserError
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A sheet as it was when read, to add results to: the file may be edited while a long run goes on."""
+
+    path: str
+    title: str
+    header_row: int | None
+    header: list[str]
+    workbook: bytes = field(repr=False)
+
+
+class SheetRow(dict[str, Any]):
+    """A row that knows its sheet."""
+
+    def __init__(self, cells: Mapping[str, Any], sheet: Sheet) -> None:
+        super().__init__(cells)
+        self.sheet = sheet
 
 
 def cell_value(cell: Any) -> Any:
@@ -51,19 +72,21 @@ def choose_sheet(sheets: list[Any], path: str, settings: FileSettings) -> Any:
     return found[0]
 
 
-def workbook_rows(path: str, settings: FileSettings) -> Rows:
+def workbook_rows(path: str, settings: FileSettings, lone_column: str) -> Rows:
     from openpyxl import load_workbook
 
     with open_bytes(path) as file:
-        if file.peek(4).startswith(b"\xd0\xcf\x11\xe0"):
-            raise UserError(f"{path} is an old .xls workbook, or has a password. Save it as .xlsx with none.")
-        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
-        try:
-            seekable = file if isinstance(file, io.BufferedReader) and file.seekable() else io.BytesIO(file.read())
-            book = load_workbook(seekable, read_only=True, data_only=True, keep_links=False)
-            sheet = choose_sheet(book.worksheets, path, settings)
-            yield from table_rows(sheet_cells(sheet), path, settings, delimited=False)
-        except UserError:
-            raise
-        except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
-            raise UserError(f"{path} is not a readable workbook ({error}). Save it again as .xlsx.") from error
+        content = file.read()
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UserError(f"{path} is an old .xls workbook, or has a password. Save it as .xlsx with none.")
+    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
+    try:
+        book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        chosen = choose_sheet(book.worksheets, path, settings)
+        header_row, header, rows = split_header(sheet_cells(chosen), path, settings, lone_column)
+        sheet = Sheet(path, chosen.title, header_row, header, content)
+        yield from ((number, SheetRow(row, sheet)) for number, row in table_rows(header, rows, path, delimited=False))
+    except UserError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
+        raise UserError(f"{path} is not a readable workbook ({error}). Save it again as .xlsx.") from error

@@ -11,20 +11,22 @@ import pickle
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from unimo_sum.data.cells import escape_xlsx, guard_formula
+from unimo_sum.data.cells import EXCEL_CELL, EXCEL_ROWS, escape_xlsx, guard_formula
 from unimo_sum.data.fields import PREDICTION
 from unimo_sum.data.formats import DELIMITED, FOREIGN, JSON
 from unimo_sum.data.records import Record
 from unimo_sum.data.streams import suffix_of
+from unimo_sum.data.workbook_copy import CannotAddColumns, copy_with_columns
+from unimo_sum.data.workbooks import SheetRow
 from unimo_sum.errors import UserError
 from unimo_sum.runtime.atomic import atomic_path
 
 logger = logging.getLogger(__name__)
 Results = Iterable[tuple[Record, Mapping[str, Any]]]
-EXCEL_ROWS, EXCEL_CELL = 1_048_576, 32_767
 TOO_MANY_ROWS = f"A sheet holds at most {EXCEL_ROWS:,} rows. Write .csv or .jsonl."
 
 
@@ -143,6 +145,30 @@ def write_workbook(path: Path, rows: Iterable[list[Any]]) -> None:
         )
 
 
+def add_to_workbook(path: Path, results: list[tuple[Record, Mapping[str, Any]]]) -> None:
+    """Write the workbook that the rows came from, with the results beside them."""
+    sheets = {record.row.sheet if isinstance(record.row, SheetRow) else None for record, _ in results}
+    if len(sheets) > 1 or not (sheet := sheets.pop()):
+        raise CannotAddColumns("the rows come from several files")
+    names = dict.fromkeys(name for _, added in results for name in added)
+    header = dict.fromkeys(sheet.header)
+    renamed = {old: new for old, new in zip(header, merged(header, names), strict=False) if old != new}
+    rows = {record.number: [finite(added.get(name)) for name in names] for record, added in results}
+    copy_with_columns(sheet, path, list(names), rows, renamed)
+
+
+def write_xlsx(path: Path, results: Results, folder: Path | None) -> None:
+    remaining = iter(results)
+    head = list(islice(remaining, 1))
+    if head and isinstance(head[0][0].row, SheetRow):
+        head += remaining
+        try:
+            return add_to_workbook(path, head)
+        except CannotAddColumns as reason:
+            logger.warning("The output has the rows alone, without other sheets, formulas or styles: %s.", reason)
+    write_workbook(path, table(chain(head, remaining), folder))
+
+
 def write_predictions(path: str, results: Results) -> None:
     """Write each result as it comes, in the format that the suffix names. The file appears only when whole."""
     check_writable(path)
@@ -155,7 +181,7 @@ def write_predictions(path: str, results: Results) -> None:
     with atomic_path(Path(path)) as scratch:
         folder = None if scratch.exists() else scratch.parent  # it exists already only if it is a device
         if suffix == ".xlsx":
-            write_workbook(scratch, table(results, folder))
+            write_xlsx(scratch, results, folder)
             return
         opener: Any = gzip.open if path.lower().endswith(".gz") else open
         with opener(scratch, "wt", encoding="utf-8", errors="replace", newline="") as file:

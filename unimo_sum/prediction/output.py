@@ -3,50 +3,93 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from unimo_sum.data.records import Record
+from unimo_sum.data.streams import suffix_of
 from unimo_sum.data.writing import write_predictions
+from unimo_sum.prediction.row_warnings import (
+    EMPTY,
+    NO_KEYWORDS,
+    NO_PREFIX,
+    SHORT,
+    SHORTENED,
+    UNFINISHED,
+    UNSUPPORTED,
+    in_plain_words,
+)
 from unimo_sum.prediction.streaming import Result
 from unimo_sum.summarizer import Plan, Summary
+from unimo_sum.tokenizer.scripts import has_han
 
 if TYPE_CHECKING:
     from unimo_sum.metrics.report import Report
 
 logger = logging.getLogger(__name__)
-EMPTY, SHORTENED, UNFINISHED = "empty source", "source shortened", "unfinished"
-KEPT = {"truncate": "their opening", "select": "their opening and most central sentences"}
+KEPT = {"truncate": " to their opening", "select": " to their opening and most central sentences"}
+LANGUAGE_WITHIN = 200  # rows
 
 
 def warnings_of(summary: Summary) -> list[str]:
     found = {EMPTY: summary == Summary(), SHORTENED: summary.truncated, UNFINISHED: not summary.finished}
-    unsupported = [f"not in the source: {text}" for text in summary.unsupported]
-    return [warning for warning, holds in found.items() if holds] + unsupported
+    unsupported = [UNSUPPORTED + text for text in summary.unsupported]
+    return [*(warning for warning, holds in found.items() if holds), *getattr(summary, "notes", ()), *unsupported]
+
+
+def added_columns(summary: Summary, num_candidates: int) -> dict[str, Any]:
+    added = {"prediction": summary.text, "score": round(summary.score, 4), "finished": summary.finished}
+    candidates = {"candidates": list(summary.candidates)} if num_candidates > 1 else {}
+    return added | {"warnings": warnings_of(summary)} | candidates
+
+
+def workbook_columns(summary: Summary, num_candidates: int, chinese: bool) -> dict[str, Any]:
+    """The added columns for a person to read: each further candidate beside the prediction, and no JSON."""
+    further = [*summary.candidates[1:], *[""] * num_candidates]
+    beside = {f"candidate_{rank}": further[rank - 2] for rank in range(2, num_candidates + 1)}
+    added = {"prediction": summary.text} | beside | added_columns(summary, num_candidates)
+    candidates = {"candidates": "\n".join(summary.candidates)} if num_candidates > 1 else {}
+    return added | {"warnings": in_plain_words(added["warnings"], chinese)} | candidates
+
+
+def is_chinese(results: Iterable[Result]) -> bool:
+    sources = [record.source for record, _ in results if record.source]
+    return 2 * sum(bool(has_han(source)) for source in sources) > len(sources)
+
+
+def log_counts(counts: Counter[str], plan: Plan) -> None:
+    limit = f"--max_dec_len {plan.decoding.max_dec_len}"
+    closing = {
+        EMPTY: "have no source text, and got an empty summary.",
+        SHORT: "have a source no longer than a headline, which was returned as it is.",
+        SHORTENED: f"did not fit --max_seq_len {plan.lengths.max_seq_len}, and were shortened"
+        f"{KEPT.get(plan.lengths.long_source, '')}.",
+        UNFINISHED: f"got a summary that was stopped by {limit} or another limit.",
+        NO_PREFIX: f"have a prefix that does not fit {limit} or --max_chars.",
+        NO_KEYWORDS: f"have keywords that do not all fit {limit} or --max_chars.",
+    }
+    for warning, words in closing.items():
+        if counts[warning]:
+            logger.warning("%d of %d rows %s", counts[warning], counts["rows"], words)
 
 
 def deliver(results: Iterable[Result], path: str, plan: Plan, metric_unit: str | None) -> "Report | None":
+    """Write the results to `path`, and return their report if any has a reference."""
     counts: Counter[str] = Counter()
     scored: list[tuple[str, tuple[str, ...], str, bool]] = []
+    is_workbook, remaining = suffix_of(path) == ".xlsx", iter(results)
+    head = list(islice(remaining, LANGUAGE_WITHIN if is_workbook else 0))
+    chinese = is_chinese(head)
 
     def described(record: Record, summary: Summary) -> tuple[Record, dict[str, Any]]:
-        warnings = warnings_of(summary)
-        counts.update(["rows", *{EMPTY, SHORTENED, UNFINISHED}.intersection(warnings)])
+        counts.update(["rows", *(warning for warning in warnings_of(summary) if not warning.startswith(UNSUPPORTED))])
         if record.references:
             scored.append((summary.text, record.references, record.source, summary.finished))
-        added = {"prediction": summary.text, "score": round(summary.score, 4), "finished": summary.finished}
-        candidates = {"candidates": list(summary.candidates)} if plan.decoding.num_candidates > 1 else {}
-        return record, added | {"warnings": warnings} | candidates
+        wanted = plan.decoding.num_candidates
+        return record, workbook_columns(summary, wanted, chinese) if is_workbook else added_columns(summary, wanted)
 
-    write_predictions(path, (described(*result) for result in results))
-    notes = {
-        EMPTY: "have no source text, and got an empty summary.",
-        SHORTENED: f"did not fit --max_seq_len {plan.lengths.max_seq_len}, and were shortened to "
-        f"{KEPT[plan.lengths.long_source]}.",
-        UNFINISHED: f"got a summary that was stopped by --max_dec_len {plan.decoding.max_dec_len} or another limit.",
-    }
-    for warning, note in notes.items():
-        if counts[warning]:
-            logger.warning("%d of %d rows %s", counts[warning], counts["rows"], note)
+    write_predictions(path, (described(*result) for result in chain(head, remaining)))
+    log_counts(counts, plan)
     if not scored:
         return None
     from unimo_sum.metrics.report import build_report
