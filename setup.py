@@ -42,6 +42,7 @@ setup(
         "jinja2>=3.1,<4",
         "joblib>=1.3,<2",
         "lxml>=5.2,<7",
+        "ml_dtypes>=0.5,<1",
         "numpy>=2.2.5,<3",  # from here on, an array made from a tensor can be written to
         "onnxruntime>=1.20,<2",
         "openpyxl>=3.1,<4",

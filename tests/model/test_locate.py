@@ -7,15 +7,16 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from huggingface_hub import constants, file_download, hf_api
+from huggingface_hub import constants, file_download, hf_api, hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 
 from unimo_sum import UserError
 from unimo_sum.model import locate as hubs
-from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.locate import locate
 
 COMMIT = "a" * 40
+XET = {"X-Xet-Hash": "b" * 64, "X-Xet-Refresh-Route": "/xet-token"}  # a route that this hub does not have
 
 
 @pytest.fixture
@@ -47,11 +48,14 @@ def hub(point_at):
         def do_HEAD(self):
             server.asked.append(self.path)
             body = self.body()
-            self.send_response(404 if body is None else 200)
-            known = self.path.startswith("/maker/bert/")
-            self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
+            self.send_response(404 if body is None else 403 if self.path in server.refused else 200)
+            if body is None:
+                known = self.path.startswith("/maker/bert/")
+                self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
             self.send_header("X-Repo-Commit", COMMIT)
             self.send_header("ETag", hashlib.sha256(body or b"").hexdigest())
+            for header in XET.items() if server.uses_xet else ():
+                self.send_header(*header)
             self.send_header("Content-Length", str(len(body or b"")))
             self.end_headers()
 
@@ -69,7 +73,7 @@ def hub(point_at):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked = {}, []
+        server.files, server.asked, server.refused, server.uses_xet = {}, [], [], False
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         point_at(server.server_port)
         yield server
@@ -104,39 +108,93 @@ def test_an_unreachable_hub_says_what_to_do(point_at, name, cure):
             locate(name)
 
 
-def test_an_unknown_hugging_face_name(hub):
+def publish(hub, *names, model_type="bert"):
+    files = {name: name.encode() for name in ("vocab.txt", *names)}
+    files["config.json"] = json.dumps({"model_type": model_type}).encode()
+    hub.files = {f"/maker/bert/resolve/{COMMIT}/{name}": content for name, content in files.items()}
+
+
+def file_names(folder):
+    return {file.name for file in folder.iterdir()}
+
+
+@pytest.mark.parametrize("name", ["maker/typo", "maker/not--allowed"])
+def test_an_unknown_hugging_face_name(hub, name):
     with pytest.raises(UserError, match="nor a public model"):
-        locate("maker/typo")
+        locate(name)
 
 
-def test_a_hugging_face_model_is_fetched_once(hub):
-    names = ["config.json", "model.safetensors", "vocab.txt"]
-    hub.files = {f"/maker/bert/resolve/{COMMIT}/{name}": name.encode() for name in names}
-    assert sorted(file.read_text() for file in locate("maker/bert").iterdir()) == names
+@pytest.mark.parametrize(
+    "offered",
+    [["model.safetensors", "pytorch_model.bin"], ["pytorch_model.bin", "tf_model.h5"], ["model_state.pdparams"]],
+)
+def test_one_file_of_weights_is_fetched_once(hub, offered):
+    publish(hub, *offered)
+    assert file_names(locate("maker/bert")) == {"config.json", "vocab.txt", offered[0]}
     hub.asked.clear()
-    assert (locate("maker/bert") / "vocab.txt").is_file()
+    assert (locate("maker/bert") / offered[0]).read_text() == offered[0]
     assert hub.asked == []
 
 
-@pytest.mark.parametrize(("name", "summarizes"), [("unimo-text-1.0", False), ("unimo-text-1.0-summary", True)])
-def test_a_unimo_model_is_fetched_once(hub, stock_folder, name, summarizes):
-    hub.files = {
-        "/unimo-text-1.0-vocab.txt": (stock_folder / "vocab.txt").read_bytes(),
-        f"/{name}.pdparams": b"weights",
-    }
+def test_weights_are_fetched_only_when_they_are_needed(hub):
+    publish(hub, "model.safetensors")
+    assert file_names(locate("maker/bert", weights=False)) == {"config.json", "vocab.txt"}
+    assert "model.safetensors" in file_names(locate("maker/bert"))
+
+
+def test_a_model_with_no_weights_that_we_read(hub):
+    publish(hub, "tf_model.h5")
+    with pytest.raises(UserError, match=r"has none of model\.safetensors"):
+        locate("maker/bert")
+
+
+def test_another_family_is_refused_before_its_weights_are_fetched(hub):
+    publish(hub, "model.safetensors", model_type="roberta")
+    with pytest.raises(UserError, match="family roberta are not supported"):
+        locate("maker/bert")
+    assert not any(path.endswith("model.safetensors") for path in hub.asked)
+
+
+def test_weights_come_through_a_mirror_that_passes_on_xets_headers(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    publish(hub, "model.safetensors")
+    hub.uses_xet = True
+    assert (locate("maker/bert") / "model.safetensors").read_text() == "model.safetensors"
+    assert constants.HF_HUB_DISABLE_XET is False
+
+
+def test_a_failed_download_is_one_message_and_can_be_repeated(hub):
+    publish(hub, "model.safetensors")
+    hub.refused = [f"/maker/bert/resolve/{COMMIT}/model.safetensors"]
+    with pytest.raises(UserError, match="could not be fetched"):
+        locate("maker/bert")
+    hub.refused = []
+    assert "model.safetensors" in file_names(locate("maker/bert"))
+
+
+def test_offline_a_marker_of_no_such_file_is_no_file(hub, monkeypatch, tmp_path):
+    publish(hub, "pytorch_model.bin")
+    locate("maker/bert")
+    with pytest.raises(EntryNotFoundError):
+        hf_hub_download("maker/bert", "model.safetensors")
+    assert list(tmp_path.glob("hf/*/.no_exist/*/model.safetensors"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub.asked.clear()
+    assert file_names(locate("maker/bert")) == {"config.json", "vocab.txt", "pytorch_model.bin"}
+    assert hub.asked == []
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "layers", "summarizes"),
+    [
+        ("unimo-text-1.0", "unimo/unimo-text-1.0.pdparams unimo/unimo-text-1.0-vocab.txt", 12, False),
+        ("unimo-text-1.0-summary", "unimo/unimo-text-1.0-summary.pdparams unimo/unimo-text-1.0-vocab.txt", 12, True),
+        ("ernie-3.0-mini-zh", "ernie_3.0/ernie_3.0_mini_zh.pdparams ernie_3.0/ernie_3.0_mini_zh_vocab.txt", 6, False),
+    ],
+)
+def test_a_model_on_baidus_hub_is_fetched_once(hub, name, files, layers, summarizes):
+    hub.files = {f"/{path}": content for path, content in zip(files.split(), [b"weights", b"tokens"], strict=True)}
     folder = ModelFolder.open(name)
     assert ((folder.path / "model_state.pdparams").read_bytes(), folder.summarizes) == (b"weights", summarizes)
-    assert ModelFolder.open(name).config == ModelConfig()
+    assert ModelFolder.open(name).config.num_hidden_layers == layers
     assert sorted(hub.asked) == sorted(hub.files)
-
-
-def test_names_shapes_and_addresses_are_paddlenlps():
-    from tests.tiny import UNIMOLMHeadModel, UNIMOTokenizer
-    from unimo_sum.settings import pick
-
-    stock = UNIMOLMHeadModel.pretrained_init_configuration
-    assert {name: pick(ModelConfig, shape) for name, shape in stock.items()} == hubs.UNIMO
-    addresses = UNIMOLMHeadModel.pretrained_resource_files_map["model_state"].values()
-    assert {f"{hubs.BAIDU}/{name}.pdparams" for name in hubs.UNIMO} == set(addresses)
-    vocabularies = UNIMOTokenizer.pretrained_resource_files_map["vocab_file"].values()
-    assert {f"{hubs.BAIDU}/unimo-text-1.0{size}-vocab.txt" for size in ("", "-large")} == set(vocabularies)

@@ -9,7 +9,8 @@ from typing import Any
 from unimo_sum.errors import UserError
 from unimo_sum.model.config import ModelConfig, read_json, write_json
 from unimo_sum.model.importers import read_config
-from unimo_sum.model.locate import UNTUNED_UNIMO, locate
+from unimo_sum.model.importers.unimo import UNTUNED_UNIMO
+from unimo_sum.model.locate import locate
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings
 

@@ -3,52 +3,35 @@
 import logging
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unimo_sum.errors import UserError
-from unimo_sum.model.config import ModelConfig, write_config
+from unimo_sum.model.config import write_json
+from unimo_sum.model.importers import CONFIG_FILES, BaiduModel, baidu_models, read_config
+from unimo_sum.model.weights import WEIGHT_FILES
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
-BAIDU = "https://bj.bcebos.com/paddlenlp/models/transformers/unimo"
+BAIDU = "https://bj.bcebos.com/paddlenlp/models/transformers"
 TIMEOUT = 5  # seconds to wait for a hub to answer
-LARGE = ModelConfig(
-    vocab_size=12800,
-    hidden_size=1024,
-    num_hidden_layers=24,
-    num_attention_heads=16,
-    intermediate_size=4096,
-    max_position_embeddings=512,
-)
-UNTUNED_UNIMO = {"unimo-text-1.0": ModelConfig(), "unimo-text-1.0-large": LARGE}
-UNIMO = UNTUNED_UNIMO | {
-    f"unimo-text-1.0-{task}": ModelConfig()
-    for task in (
-        "summary",
-        "lcsts-new",
-        "dureader_qg",
-        "question-generation",
-        "question-generation-full_domain",
-        "question-generation-dureader_qg",
-    )
-}
 
 
 def locate(name: str, *, weights: bool = True) -> Path:
-    """Download only what is plainly a hub's name, and only once."""
+    """The model's folder. Only what is plainly a hub's name is downloaded, and only once."""
     path = Path(name).expanduser()
     if path.is_dir():
         return path
     if path.exists():
         raise UserError(f"{name} is a file. Give the model's folder: {path.parent}")
-    if name in UNIMO:
-        return from_baidu(name, weights)
+    if model := baidu_models().get(name):
+        return from_baidu(name, model, weights)
     if re.fullmatch(r"bert-(base|large)-[\w-]+", name):
         return from_hugging_face(f"google-bert/{name}", weights)
-    owner, _, model = name.partition("/")
-    is_path = Path(owner).exists() or owner == "checkpoints" or re.fullmatch(r"model_(best|\d+)", model)
+    owner, _, model_name = name.partition("/")
+    is_path = Path(owner).exists() or owner == "checkpoints" or re.fullmatch(r"model_(best|\d+)", model_name)
     if re.fullmatch(r"[A-Za-z0-9][\w-]*/\w[\w.-]*", name, re.ASCII) and not is_path:
         return from_hugging_face(name, weights)
     raise UserError(
@@ -62,39 +45,56 @@ def load_tokenizer(name: str) -> Tokenizer:
 
 
 def from_hugging_face(name: str, weights: bool) -> Path:
-    from huggingface_hub import constants, errors, model_info, snapshot_download
+    from huggingface_hub import errors, model_info, snapshot_download
+
+    needed = [CONFIG_FILES, ["vocab.txt"], *([WEIGHT_FILES] if weights else [])]  # any one file of each
+    with talking_to_hub(name):
+        with suppress(errors.LocalEntryNotFoundError):
+            folder = Path(snapshot_download(name, local_files_only=True))
+            if all(any((folder / file).is_file() for file in files) for files in needed):
+                return folder
+        listed = {file.rfilename for file in model_info(name, timeout=TIMEOUT).siblings or []}
+        folder = Path(snapshot_download(name, allow_patterns=[*CONFIG_FILES, "vocab.txt", "tokenizer_config.json"]))
+        read_config(folder)  # another family is refused before its weights are fetched
+        if weights:
+            if not (offered := [file for file in WEIGHT_FILES if file in listed]):
+                raise UserError(f"The hub's {name} has none of {', '.join(WEIGHT_FILES)}. Give another model.")
+            folder = Path(snapshot_download(name, allow_patterns=offered[0]))
+        return folder
+
+
+@contextmanager
+def talking_to_hub(name: str) -> Iterator[None]:
+    """Keeps the client to HF_ENDPOINT, and turns its failures into messages."""
+    from huggingface_hub import constants, errors
     from requests import RequestException
 
-    needed = ["config.json", "vocab.txt", *(["model.safetensors"] if weights else [])]
-    with suppress(errors.LocalEntryNotFoundError):
-        folder = Path(snapshot_download(name, local_files_only=True))
-        if all((folder / file).is_file() for file in needed):
-            return folder
+    endpoint, xet_was_disabled = constants.ENDPOINT, constants.HF_HUB_DISABLE_XET
+    constants.HF_HUB_DISABLE_XET = True  # Xet takes large files from Hugging Face's own servers, past any mirror
     try:
-        model_info(name, timeout=TIMEOUT)  # unreachable, snapshot_download would wait, then return what is cached
-        return Path(snapshot_download(name, allow_patterns=[*needed, "tokenizer_config.json"]))
-    except errors.RepositoryNotFoundError as error:
-        raise UserError(
-            f"{name} is not a folder, nor a public model at {constants.ENDPOINT}. Check the name."
-        ) from error
+        yield
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise UserError(f"{name} is not a folder, nor a public model at {endpoint}. Check the name.") from error
     except (RequestException, errors.OfflineModeIsEnabled) as error:
+        cure = "unset HF_HUB_OFFLINE" if constants.HF_HUB_OFFLINE else "set HF_ENDPOINT to a mirror"
         raise UserError(
-            f"{name} is not a folder, and could not be fetched from {constants.ENDPOINT}.\n"
-            "Check the name, set HF_ENDPOINT to a mirror, or download the model elsewhere and give its folder."
+            f"{name} is not a folder, and could not be fetched from {endpoint}.\n"
+            f"Check the name, {cure}, or download the model elsewhere and give its folder."
         ) from error
+    finally:
+        constants.HF_HUB_DISABLE_XET = xet_was_disabled
 
 
-def from_baidu(name: str, weights: bool) -> Path:
-    """Shares PaddleNLP's cache, so what it has downloaded is not fetched again."""
+def from_baidu(name: str, model: BaiduModel, weights: bool) -> Path:
+    """The model's folder in PaddleNLP's cache, so what that has downloaded is not fetched again."""
     folder = Path(os.environ.get("PPNLP_HOME", "~/.paddlenlp")).expanduser() / "models" / name
-    vocabulary = f"{name if UNIMO[name] is LARGE else 'unimo-text-1.0'}-vocab.txt"
     if not (folder / "vocab.txt").is_file():
-        download(vocabulary, folder / "vocab.txt")
+        download(model.vocabulary, folder / "vocab.txt")
     if weights and not any(folder.glob("*.pdparams")):
-        download(f"{name}.pdparams", folder / "model_state.pdparams")
+        download(model.weights, folder / "model_state.pdparams")
     if not (folder / "config.json").is_file():
         with atomic_path(folder / "config.json") as scratch:
-            write_config(scratch.parent, UNIMO[name], Tokenizer.from_pretrained(folder))
+            write_json(scratch, model.config)
     return folder
 
 

@@ -1,41 +1,45 @@
-"""Weights as NumPy arrays under the names of PaddleNLP's UNIMOLMHeadModel."""
+"""Files of weights, as NumPy arrays by name."""
 
-import pickle
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from unimo_sum.errors import UserError
+from unimo_sum.model.pickles import read_pdparams
+from unimo_sum.model.pytorch_file import read_pytorch
 
 Weights = dict[str, np.ndarray]
 WORD_EMBEDDINGS = "unimo.embeddings.word_embeddings.weight"
 TIED_DECODER = "lm_head.decoder_weight"
-
-
-class ArrayUnpickler(pickle.Unpickler):
-    """Builds arrays and plain containers. A pickle that names anything else is refused before it can call it."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if name == "_reconstruct" and module in ("numpy.core.multiarray", "numpy._core.multiarray"):
-            return np.empty(0).__reduce__()[0]
-        if f"{module}.{name}" in ("numpy.ndarray", "numpy.dtype", "collections.OrderedDict", "_codecs.encode"):
-            return super().find_class(module, name)
-        raise pickle.UnpicklingError(f"it holds {module}.{name}, which is not an array; nothing in it was run")
+WEIGHT_FILES = ("model.safetensors", "model_state.pdparams", "pytorch_model.bin")  # the first that a model has is read
+LFS_POINTER = b"version https://git-lfs"
 
 
 def read_arrays(file: Path) -> Weights:
-    try:
-        if file.suffix == ".safetensors":
-            return load_file(file)
-        with file.open("rb") as stream:
-            content = ArrayUnpickler(stream, encoding="latin1").load()
-        return {name: array for name, array in content.items() if isinstance(array, np.ndarray)}
-    except (SafetensorError, pickle.UnpicklingError, EOFError, ValueError, TypeError, AttributeError) as error:
-        raise UserError(f"{file} is cut short or is not a file of weights: {error}.") from error
+    """The arrays of a .safetensors, .pdparams or PyTorch .bin file, with bf16 widened to fp32."""
+    from ml_dtypes import bfloat16  # safetensors finds it in NumPy once it is imported
+
+    with file.open("rb") as stream:
+        if stream.peek().startswith(LFS_POINTER):
+            raise UserError(f"{file} only points to the weights. Fetch them: git lfs pull")
+        try:
+            if file.suffix == ".safetensors":
+                arrays = load_file(file)
+            else:
+                arrays = read_pytorch(stream) if file.suffix == ".bin" else read_pdparams(stream)
+            return {
+                # Paddle, too, keeps the bits of bf16 in uint16.
+                str(name): array.view(bfloat16).astype(np.float32) if array.dtype in (bfloat16, np.uint16) else array
+                for name, array in arrays.items()
+            }
+        except Exception as error:  # a damaged pickle can raise any
+            cause = " ".join(str(error).split())[:200] or type(error).__name__
+            raise UserError(
+                f"{file} is cut short or is not a file of weights: {cause}.\nCopy or download it again."
+            ) from error
 
 
 def write_arrays(file: Path, arrays: Weights) -> None:
@@ -48,13 +52,10 @@ def write_arrays(file: Path, arrays: Weights) -> None:
 
 
 def weights_file(folder: Path) -> Path:
-    for pattern in ("model.safetensors", "model_state.pdparams", "*.pdparams"):
+    for pattern in (*WEIGHT_FILES, "*.pdparams"):
         if found := sorted(folder.glob(pattern)):
             return found[0]
-    raise UserError(
-        f"{folder} has no model.safetensors or model_state.pdparams. To use a pytorch_model.bin, convert it with "
-        "transformers: BertForMaskedLM.from_pretrained(name).save_pretrained(folder)."
-    )
+    raise UserError(f"{folder} has no weights: none of {', '.join(WEIGHT_FILES)}. Copy or download the model again.")
 
 
 def rename(weights: Weights, rules: list[tuple[str, str]]) -> Weights:

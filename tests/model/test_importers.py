@@ -1,0 +1,217 @@
+"""Each family's import, against what its own library computes from the same small random model."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import try_to_load_from_cache
+from safetensors.numpy import load_file, save_file
+
+from tests.tiny import load_stock, paddle, write_rows
+from unimo_sum import UserError
+from unimo_sum.model.config import ModelConfig
+from unimo_sum.model.folder import ModelFolder
+from unimo_sum.model.importers import baidu_models, read_config, read_weights
+from unimo_sum.model.loading import load_network, save_network
+from unimo_sum.model.locate import BAIDU
+from unimo_sum.model.weights import read_arrays
+from unimo_sum.settings import pick
+from unimo_sum.tokenizer.unimo import Tokenizer
+
+PYTORCH = Path(__file__).with_name("pytorch")
+VOCABULARY = "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"新桥今日通车市民出行更便捷", ""])
+SHAPE = {"vocab_size": 18, "hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 12}
+ERNIE_1 = {"hidden_act": "relu", "type_vocab_size": 2}
+ERNIE_3 = {"use_task_id": True, "type_vocab_size": 4}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/vocab.txt").write_text(VOCABULARY, encoding="utf-8")
+    return tmp_path / "model"
+
+
+def from_pytorch(folder, family, file="zip.bin", **changes):
+    """Fill the folder with a model that Transformers saved, and return its inputs and outputs."""
+    config = json.loads((PYTORCH / family / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | changes))
+    shutil.copy(PYTORCH / family / file, folder / ("pytorch_model.bin" if ".bin" in file else "model.safetensors"))
+    return load_file(PYTORCH / family / "expected.safetensors")
+
+
+def from_paddlenlp(folder, kind, **config):
+    """Fill the folder with a model that PaddleNLP saves, and return its inputs and outputs."""
+    from paddlenlp import transformers
+
+    model_class = getattr(transformers, kind)
+    model = model_class(model_class.config_class(**SHAPE, max_position_embeddings=64, **config))
+    model.eval()
+    random = np.random.default_rng(0)
+    for name, parameter in model.named_parameters():
+        parameter.set_value(random.normal("norm" in name and "weight" in name, 0.4, parameter.shape).astype("float32"))
+    model.save_pretrained(str(folder))
+    expected = load_file(PYTORCH / "bert/expected.safetensors")
+    inputs = {name: paddle.to_tensor(expected[name]) for name in ("input_ids", "token_type_ids")}
+    output = model(**inputs, return_dict=False)
+    logits = output[0] if isinstance(output, tuple) else output
+    return expected | {"hidden": model.base_model(**inputs)[0].numpy(), "logits": logits.numpy()}
+
+
+def imported(name):
+    """The imported weights in stock UNIMO, which attends both ways as BERT does when it is given no mask."""
+    source = ModelFolder.open(str(name))
+    save_network(Path("imported"), load_network(source), Tokenizer.from_pretrained(source.path))
+    return load_stock(Path("imported").resolve())
+
+
+def outputs(folder, expected):
+    model, _ = imported(folder)
+    ids, types = paddle.to_tensor(expected["input_ids"]), paddle.to_tensor(expected["token_type_ids"])
+    inputs = ids, types, paddle.arange(ids.shape[1]).unsqueeze(0)
+    return {"hidden": model.unimo(*inputs).numpy(), "logits": model(*inputs).numpy()}
+
+
+def assert_computes(folder, expected):
+    for name, array in outputs(folder, expected).items():
+        np.testing.assert_allclose(array, expected[name], atol=1e-3, err_msg=name)
+
+
+def rewrite_weights(folder, change):
+    """Replace the folder's PyTorch file by `change` of its tensors."""
+    arrays = change(read_arrays(folder / "pytorch_model.bin"))
+    save_file({name: np.array(array) for name, array in arrays.items()}, folder / "model.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("family", "file"),
+    [("bert", "zip.bin"), ("bert", "legacy.bin"), ("bert", "bf16.safetensors"), ("ernie", "zip.bin")],
+)
+def test_a_model_of_transformers_computes_the_same(folder, family, file):
+    assert_computes(folder, from_pytorch(folder, family, file))
+
+
+@pytest.mark.parametrize(
+    ("kind", "config"),
+    [
+        ("BertForMaskedLM", {}),
+        ("BertForPretraining", {}),
+        ("ErnieForMaskedLM", ERNIE_1),
+        ("ErnieForPretraining", ERNIE_3),
+        ("ErnieForMaskedLM", ERNIE_3 | {"task_id": 2}),
+    ],
+)
+def test_a_model_of_paddlenlp_computes_the_same(folder, kind, config):
+    assert_computes(folder, from_paddlenlp(folder, kind, **config))
+
+
+def test_norms_named_gamma_and_beta(folder):
+    def old_name(name):
+        return name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+
+    expected = from_pytorch(folder, "bert")
+    rewrite_weights(folder, lambda arrays: {old_name(name): array for name, array in arrays.items()})
+    assert_computes(folder, expected)
+
+
+@pytest.mark.parametrize("left_out", ["word_embeddings", "predictions.bias"])
+def test_either_one_of_two_tied_tensors_is_enough(folder, left_out):
+    expected = from_pytorch(folder, "bert")
+    rewrite_weights(folder, lambda arrays: {name: array for name, array in arrays.items() if left_out not in name})
+    assert_computes(folder, expected)
+
+
+def test_a_folder_of_early_paddlenlp(folder):
+    """It names a class in place of a model type, leaves defaults out, and has other names for the decoder."""
+    expected = from_paddlenlp(folder, "ErnieForMaskedLM", **ERNIE_3)
+    (folder / "config.json").unlink()
+    arguments = SHAPE | ERNIE_3 | {"max_position_embeddings": 64, "init_class": "ErnieModel"}
+    (folder / "model_config.json").write_text(json.dumps({"init_args": [arguments], "init_class": "ErnieForMaskedLM"}))
+    file = folder / "model_state.pdparams"
+    arrays = {name.replace("decoder.", "decoder_"): array for name, array in read_arrays(file).items()}
+    file.write_bytes(pickle.dumps(arrays, protocol=2))
+    assert_computes(folder, expected)
+
+
+def test_a_model_without_its_head_gets_a_new_one(folder, caplog):
+    expected = from_paddlenlp(folder, "ErnieModel", **ERNIE_1)
+    words = read_arrays(folder / "model_state.pdparams")["embeddings.word_embeddings.weight"]
+    states = np.maximum(expected["hidden"], 0)
+    normed = (states - states.mean(-1, keepdims=True)) / states.std(-1, keepdims=True)
+    assert_computes(folder, expected | {"logits": normed @ words.T})
+    assert "without its masked-LM head" in caplog.text
+
+
+def test_training_starts_from_a_pytorch_file(folder, cli):
+    from_pytorch(folder, "ernie")
+    write_rows(Path("rows.jsonl"), [{"content": "新桥今日通车市民出行更便捷", "title": "新桥通车"}] * 2)
+    flags = "--do_train --train_file rows.jsonl --max_steps 1 --max_target_len 8 --max_dec_len 8"
+    assert cli("train", "--model_name_or_path", folder, *flags.split()).status == 0
+    trained, start = read_weights(Path("checkpoints/model_1"), "unimo"), read_weights(folder, "ernie")
+    for name, array in trained.items():
+        np.testing.assert_allclose(array, start[name], atol=1e-2)
+
+
+def test_a_base_model_warns_that_it_does_not_summarize(folder, cli, stock_folder):
+    from_pytorch(folder, "bert")
+    result = cli("predict", "--model_name_or_path", folder, "--text", "新桥通车")
+    assert (result.status, result.out.count("\n")) == (0, 1)
+    assert "not been trained to summarize" in result.err
+    assert "not been trained" not in cli("predict", "--model_name_or_path", stock_folder, "--text", "新桥通车").err
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model_type": "roberta"}, "family roberta are not supported. These families are: bert, ernie, unimo"),
+        ({"model_type": None, "architectures": ["ErnieGramModel"]}, "family erniegram are not supported"),
+        ({"position_embedding_type": "relative_key"}, "bert with relative_key positions are not supported"),
+        ({"hidden_act": "swish"}, "hidden_act is 'swish'"),
+        ({"num_attention_heads": 0}, "num_attention_heads is 0, and must be at least 1"),
+        ({"num_attention_heads": 3}, "not a multiple of num_attention_heads"),
+        ({"type_vocab_size": 1}, "type_vocab_size is 1, and must be at least 2"),
+    ],
+)
+def test_a_config_that_cannot_be_run_says_why(folder, changes, message):
+    from_pytorch(folder, "bert", **changes)
+    with pytest.raises(UserError, match=message):
+        read_config(folder)
+
+
+@pytest.mark.parametrize(("family", "task"), [("bert", 0), ("ernie", 3)])
+def test_a_task_that_the_weights_lack(folder, family, task):
+    from_pytorch(folder, family, model_type="ernie", use_task_id=True, task_id=task)
+    with pytest.raises(UserError, match=f"no embedding that fits task {task}"):
+        read_weights(folder, "ernie")
+
+
+@pytest.mark.parametrize(("name", "model"), baidu_models().items())
+def test_shapes_and_addresses_on_baidus_hub_are_paddlenlps(folder, name, model):
+    from paddlenlp import transformers
+
+    family = "UNIMO" if name.startswith("unimo") else "Ernie"
+    stock_model, stock_tokenizer = (getattr(transformers, family + part) for part in ("Model", "Tokenizer"))
+    stock = stock_model.config_class(**stock_model.pretrained_init_configuration[name]).to_dict()
+    (folder / "config.json").write_text(json.dumps(model.config))
+    assert read_config(folder) == (pick(ModelConfig, stock), family.lower())
+    # PaddleNLP may read this config.json too, as the cache is shared.
+    ours = stock_model.config_class(**model.config).to_dict()
+    assert pick(ModelConfig, ours) == pick(ModelConfig, stock)
+    assert all(ours.get(key) == stock.get(key) for key in ("use_task_id", "task_type_vocab_size", "unk_token_id"))
+    addresses = stock_model.pretrained_resource_files_map["model_state"]  # one model is listed there by another name
+    assert f"{BAIDU}/{model.weights}" in ([addresses[name]] if name in addresses else addresses.values())
+    assert f"{BAIDU}/{model.vocabulary}" == stock_tokenizer.pretrained_resource_files_map["vocab_file"][name]
+
+
+def test_real_bert_fills_in_the_blanks():
+    name = "google-bert/bert-base-chinese"
+    if not isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+        pytest.skip(f"{name} has not been downloaded; `make demo` does that")
+    model, tokenizer = imported(name)
+    for sentence, place in [("北京是中国的首都。", 7), ("今天天气很好。", 3), ("我喜欢吃苹果。", 2)]:
+        ids = tokenizer.convert_tokens_to_ids(["[CLS]", *sentence[:place], "[MASK]", *sentence[place + 1 :], "[SEP]"])
+        logits = model(paddle.to_tensor([ids]), position_ids=paddle.arange(len(ids)).unsqueeze(0))
+        assert tokenizer.convert_ids_to_tokens(int(logits[0, place + 1].argmax())) == sentence[place]
