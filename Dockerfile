@@ -4,6 +4,8 @@ FROM python:3.11-slim
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
 
+# Or ONNX Runtime reports its use to Microsoft.
+ENV ORT_DISABLE_TELEMETRY=1
 USER 10001:10001
 EXPOSE 8000
 # Not urllib, which would send the check through a proxy that the environment names.
