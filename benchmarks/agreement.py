@@ -10,6 +10,7 @@ from common import read_rows, stock_copy
 from decoding import BEAMS, stock_decoder
 
 from unimo_sum.batching.examples import convert_example
+from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.search import search
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import DecodingSettings, RuntimeSettings
@@ -28,7 +29,8 @@ with tempfile.TemporaryDirectory() as folder:
     tokenizer = Tokenizer.from_pretrained(folder)
     backend = open_backend(ModelFolder.open(folder), tokenizer, RuntimeSettings("cpu"))
     sources = [convert_example({"content": text}, tokenizer, mode="test", long_source="truncate") for text in texts]
-    ours = dict(search(backend, sources, DecodingSettings(num_beams=BEAMS), 16))
+    drafts = [Draft(each["source"], DecodingSettings(num_beams=BEAMS), backend.config) for each in sources]
+    ours = dict(search(backend, sources, drafts, 16))
     theirs = list(stock_decoder(folder)(texts, 4, min_new_tokens=3, num_return_sequences=BEAMS))
 
 end, same, gap = tokenizer.mask_token_id, 0, 0.0

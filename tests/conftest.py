@@ -55,17 +55,28 @@ def base_folder(tmp_path_factory):
     return make_stock_folder(tmp_path_factory.mktemp("base"), spread=0.04)
 
 
-@pytest.fixture(scope="session")
-def copying_folder(tmp_path_factory, base_folder):
-    """A checkpoint of ours with a copy head, trained just enough to copy and to stop."""
+def briefly_trained(folder, base_folder, flags):
     from tests.tiny import short_rows, write_rows
 
-    folder = tmp_path_factory.mktemp("copying")
     rows = write_rows(folder / "rows.jsonl", short_rows(240))
-    flags = "--do_train --copy_head --max_steps 120 --learning_rate 1e-2 --batch_size 8 --num_beams 3 --max_dec_len 14"
+    flags += (
+        " --do_train --copy_head --max_steps 120 --learning_rate 1e-2 --batch_size 8 --num_beams 3 --max_dec_len 14"
+    )
     places = ["--model_name_or_path", base_folder, "--train_file", rows, "--save_dir", folder]
     assert main(["train", *flags.split(), *map(str, places)]) == 0
     return folder / "model_120"
+
+
+@pytest.fixture(scope="session")
+def copying_folder(tmp_path_factory, base_folder):
+    """A checkpoint of ours with a copy head, trained just enough to copy and to stop."""
+    return briefly_trained(tmp_path_factory.mktemp("copying"), base_folder, "")
+
+
+@pytest.fixture(scope="session")
+def slot_folder(tmp_path_factory, base_folder):
+    """The same, predicting from mask slots."""
+    return briefly_trained(tmp_path_factory.mktemp("slot"), base_folder, "--objective mask_slot")
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """What can be set. Flags, YAML keys, a checkpoint's settings and docs/flags.md all derive from here."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Annotated, Any, Literal, TypeVar
@@ -12,6 +13,8 @@ from unimo_sum.errors import UserError
 
 Settings = TypeVar("Settings")
 CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, protected_namespaces=())
+OPENING_BEAMS, KEYWORD_BEAMS = 2, 10
+Objective = Literal["next_token", "mask_slot"]
 Paths = Annotated[
     tuple[str, ...] | None, BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
 ]
@@ -95,9 +98,23 @@ class DecodingSettings:
     select: Literal["score", "consensus", "vote"] = option(
         "score", "Pick the hypothesis with the best score, or the one closest to the others, or to extra samples."
     )
+    whole_words: bool = option(
+        False, "Write only numbers (and, in Chinese, Latin words) that the source has, and never half of its words."
+    )
+    prefix: str = option("", "Every summary starts with this. A `prefix` column sets it for a row.")
+    keywords: tuple[str, ...] = option(
+        (), "Every summary holds each of these. A `keywords` column sets them for a row."
+    )
     faithful: bool = option(False, "Prefer hypotheses with no quantity or Latin-script word that the source lacks.")
 
     def __post_init__(self) -> None:
+        # A summary is one line with single spaces, so its parts are too.
+        object.__setattr__(self, "prefix", re.sub(r"\s+", " ", self.prefix).lstrip())
+        object.__setattr__(
+            self, "keywords", tuple(dict.fromkeys(filter(None, (" ".join(word.split()) for word in self.keywords))))
+        )
+        if self.keywords and self.decode_strategy == "sampling":
+            raise ValueError("Sampling cannot promise --keywords. Use --decode_strategy beam_search.")
         if self.decode_strategy != "sampling" and self.num_return_sequences > self.width:
             raise ValueError(
                 f"--num_return_sequences {self.num_return_sequences} is more than the {self.width} that "
@@ -106,22 +123,37 @@ class DecodingSettings:
 
     @property
     def constrained(self) -> bool:
-        limits = self.no_repeat_ngram_size, self.banned_words, self.max_chars, self.close_brackets
-        return any(limits) or self.repetition_penalty != 1
+        limits = self.no_repeat_ngram_size, self.banned_words, self.max_chars, self.close_brackets, self.whole_words
+        return any(limits) or self.repetition_penalty != 1 or self.steered
+
+    @property
+    def steered(self) -> bool:
+        return bool(self.prefix or self.keywords)
 
     @property
     def width(self) -> int:
         """How many hypotheses of a source grow side by side."""
-        if self.decode_strategy == "greedy_search":
-            return 1
-        return max(
-            self.num_return_sequences if self.decode_strategy == "sampling" else self.num_beams, self.num_candidates
+        if self.decode_strategy == "sampling":
+            return max(self.num_return_sequences, self.num_candidates)
+        beams = 1 if self.decode_strategy == "greedy_search" else max(self.num_beams, self.num_candidates)
+        return max(beams, KEYWORD_BEAMS) if self.keywords else beams
+
+    @property
+    def openings(self) -> int:
+        """How many narrow searches grow beside them, each from another first token, for candidates that differ."""
+        return (
+            min(self.num_candidates + 1, 8) if self.num_candidates > 1 and self.decode_strategy == "beam_search" else 0
         )
 
     @property
     def voters(self) -> int:
         """How many samples grow beside them, to judge them."""
         return 8 if self.select == "vote" and self.width > 1 else 0
+
+    @property
+    def total_width(self) -> int:
+        """The rows that a source takes in a step."""
+        return self.width + OPENING_BEAMS * self.openings + self.voters
 
 
 @dataclass(frozen=True, config=CHECKED)
@@ -151,6 +183,9 @@ class NetworkSettings:
     """Changes to the model before training"""
 
     num_layers: int | None = option(None, "Keep only the first N layers.", ge=1)
+    objective: Objective | None = option(
+        None, "Predict a token from the one before it, or from a [MASK] in its place. Unset: the model's."
+    )
     copy_head: bool = option(False, "Add a head that copies from the source. A model that has one keeps it.")
     freeze_layers: int = option(0, "Do not train the first N layers.", ge=0)
     freeze_embeddings: bool = option(False, "Do not train the embeddings. Frozen layers save time only with this.")
@@ -186,7 +221,7 @@ class OptimizerSettings:
     beta2: float = option(0.98, "AdamW's second decay rate.", ge=0, lt=1)
     epsilon: float = option(1e-6, "AdamW's epsilon.", gt=0)
     label_smoothing: float = option(0.1, "Share of each label spread over the vocabulary.", ge=0, lt=1)
-    use_amp: bool = option(False, "Mixed precision, on a GPU.")
+    use_amp: bool = option(False, "Mixed precision: on a GPU, or in bf16 on a CPU that has AVX-512 BF16.")
     amp_dtype: Literal["fp16", "bf16"] = option("fp16", "The low precision of --use_amp.")
     scale_loss: float = option(32768.0, "First loss scale under fp16.", gt=0)
     recompute: bool = option(False, "Recompute each layer in the backward pass: less memory, more time.")
@@ -220,6 +255,9 @@ class DataSettings:
         None, "With no --eval_file, hold out this share of the rows. Unset: 5%, up to 500 rows.", gt=0, lt=1
     )
     dataset: Literal["lcsts_new"] | None = option(None, "A PaddleNLP data set, for the files not given.")
+    min_overlap: float = option(
+        0.0, "Leave out pairs whose source has less than this share of the title's characters or words.", ge=0, le=1
+    )
     fit_lengths: bool = option(False, "Take the four length limits that are not given from the training rows.")
 
     @property

@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,13 +13,16 @@ from typing import Any, Literal
 
 from unimo_sum.batching.examples import convert_example
 from unimo_sum.batching.indices import balanced
+from unimo_sum.decoding.articles import Article, Text, articles_of, what_fits, with_notes, without_the_model
 from unimo_sum.decoding.backend import Backend
+from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.selection import Summary, select
 from unimo_sum.errors import UserError
 from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, compare
 from unimo_sum.export.folder import check_export, write_export
 from unimo_sum.export.samples import samples_for
+from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.folder import ModelFolder, write_settings
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.runtime.lanes import Lanes
@@ -32,11 +36,13 @@ from unimo_sum.settings import (
     names,
     pick,
 )
+from unimo_sum.tokenizer.layout import Features
 from unimo_sum.tokenizer.source import Source
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 GROUPS = (LengthSettings, DecodingSettings, BatchSizeSettings)
+SHORTEST_SOURCE = 8
 WINDOW_BATCHES = 32  # rows are sorted by length within this many batches
 
 
@@ -49,12 +55,22 @@ class Plan:
     batch_size: int
 
     @classmethod
-    def of(cls, values: Mapping[str, Any], positions: int) -> "Plan":
+    def of(cls, values: Mapping[str, Any], config: ModelConfig) -> "Plan":
         plan = cls(
             pick(LengthSettings, values), pick(DecodingSettings, values), pick(BatchSizeSettings, values).batch_size
         )
-        check_positions(positions, max_seq_len=plan.lengths.max_seq_len, max_dec_len=plan.decoding.max_dec_len)
+        positions, lengths, longest = config.max_position_embeddings, plan.lengths, plan.decoding.max_dec_len
+        check_positions(positions, max_seq_len=lengths.max_seq_len, max_dec_len=longest)
+        if config.has_slots and positions - longest < SHORTEST_SOURCE:
+            raise UserError(
+                f"--max_dec_len {longest} leaves the source none of the model's {positions} positions. Lower it."
+            )
         return plan
+
+    def source_lengths(self, config: ModelConfig) -> LengthSettings:
+        """The lengths to read a source by. A mask-slot model's summary takes the positions after the source's."""
+        room = config.max_position_embeddings - (self.decoding.max_dec_len - 1) * config.has_slots
+        return replace(self.lengths, max_seq_len=min(self.lengths.max_seq_len, room))
 
 
 def checked_names(settings: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -88,7 +104,7 @@ class Summarizer:
         threads: int = 1,
         folder: ModelFolder | None = None,
     ) -> None:
-        self._folder = folder
+        self._folder, self._process = folder, os.getpid()
         self._backend, self._tokenizer, self._settings = backend, tokenizer, dict(settings)
         self._largest_batch, self._lanes = float("inf"), Lanes(threads if backend.on_cpu else 1)
 
@@ -107,19 +123,19 @@ class Summarizer:
     @classmethod
     def open(cls, folder: ModelFolder, runtime: RuntimeSettings, given: Mapping[str, Any]) -> "Summarizer":
         settings = {**folder.settings, **given}
-        Plan.of(settings, folder.config.max_position_embeddings)
+        Plan.of(settings, folder.config)
         if not folder.summarizes:
             logger.warning("This base model has not been trained to summarize. Fine-tune it first, with train.py.")
         tokenizer = Tokenizer.from_pretrained(folder.path)
         return cls(open_backend(folder, tokenizer, runtime), tokenizer, settings, thread_count(runtime), folder)
 
-    def summarize(self, texts: str | Iterable[str], **settings: Any) -> list[Summary]:
-        """One summary for each text, in order. An empty text gets an empty summary."""
-        return list(self.stream([texts] if isinstance(texts, str) else texts, **settings))
+    def summarize(self, texts: str | Iterable[Text], **settings: Any) -> list[Summary]:
+        """One summary for each text, in order. A dict has a `content`, and may have `prefix` and `keywords`."""
+        return list(self.stream(texts, **settings))
 
-    def stream(self, texts: Iterable[str], **settings: Any) -> Iterator[Summary]:
+    def stream(self, texts: str | Iterable[Text], **settings: Any) -> Iterator[Summary]:
         """As `summarize`, reading only a few hundred texts ahead."""
-        plan, remaining = self.plan(**settings), iter(texts)
+        plan, remaining = self.plan(**settings), articles_of(texts)
         while window := list(islice(remaining, plan.batch_size * WINDOW_BATCHES)):
             yield from self.run(window, plan)
 
@@ -157,30 +173,76 @@ class Summarizer:
 
     def plan(self, **settings: Any) -> Plan:
         values = {**self._settings, **checked_names(settings)}
-        return Plan.of(values, self._backend.config.max_position_embeddings)
+        return Plan.of(values, self._backend.config)
 
-    def run(self, texts: Sequence[str], plan: Plan, on_summary: Callable[[], object] = lambda: None) -> list[Summary]:
-        """Summarize one window of texts, calling `on_summary` as each is done."""
-        lengths = asdict(plan.lengths)
-        examples = [convert_example({"content": text}, self._tokenizer, mode="test", **lengths) for text in texts]
-        sources: list[Source] = [example["source"] for example in examples]
-        summaries = {row: Summary() for row, source in enumerate(sources) if len(source.ids) == 2}
-        for _ in summaries:
-            on_summary()
+    def convert(self, text: str, plan: Plan) -> Features:
+        """The features that a text is decoded from. Their `source` has the part of it that the model reads."""
+        config = self._backend.config
+        lengths = asdict(plan.source_lengths(config))
+        return convert_example({"content": text}, self._tokenizer, mode="test", objective=config.objective, **lengths)
+
+    def fork(self) -> "Summarizer":
+        """A summarizer of the same model for another thread. They share the weights."""
+        return Summarizer(self._backend, self._tokenizer, self._settings, self._lanes.threads, self._folder)
+
+    def run(
+        self,
+        texts: Sequence[str | Article],
+        plan: Plan,
+        on_summary: Callable[[], object] = lambda: None,
+        on_step: Callable[[], object] = lambda: None,
+    ) -> list[Summary]:
+        """The summaries of one window of clean texts.
+
+        `on_summary` is called as each is done, and `on_step` before each call of the model. Either may raise.
+        """
+        if os.getpid() != self._process:
+            raise RuntimeError(
+                "This Summarizer was loaded before the process forked, and its threads did not come along. "
+                'Load it in the worker, or start workers with multiprocessing.get_context("spawn").'
+            )
+        config, articles = self._backend.config, [Article(text) if isinstance(text, str) else text for text in texts]
+        examples = [self.convert(article.text, plan) for article in articles]
+        drafts, notes, summaries = [], [], {}
+        for row, (article, example) in enumerate(zip(articles, examples, strict=True)):
+            draft = Draft(example["source"], article.settings(plan.decoding), config)
+            settings, own_notes = what_fits(draft)
+            drafts.append(Draft(example["source"], settings, config) if own_notes else draft)
+            notes.append(own_notes)
+            if summary := without_the_model(drafts[row]):
+                summaries[row] = summary
+                on_summary()
         abandoned = Event()
 
+        def before_step() -> None:
+            if abandoned.is_set():
+                raise CancelledError
+            on_step()
+
         def decode(rows: list[int], batch_size: int) -> None:
-            for index, found in search(self._backend, [examples[row] for row in rows], plan.decoding, batch_size):
-                row = rows[index]
-                summaries[row] = select(found, sources[row], texts[row], plan.decoding, self._backend.config.copy_head)
-                if abandoned.is_set():
-                    return
+            own = [examples[row] for row in rows], [drafts[row] for row in rows]
+            for index, found in search(self._backend, *own, batch_size, before_step):
+                summaries[rows[index]] = select(found, drafts[rows[index]], articles[rows[index]].text)
                 on_summary()
 
-        while rows := [row for row in range(len(texts)) if row not in summaries]:
+        try:
+            for width in sorted({draft.settings.total_width for draft in drafts}):  # rows with keywords are wider
+                rows = [row for row, draft in enumerate(drafts) if draft.settings.total_width == width]
+                self._in_lanes(decode, {row: examples[row]["source"] for row in rows}, summaries, plan.batch_size)
+        except BaseException:  # Ctrl-C reaches this thread only
+            abandoned.set()
+            raise
+        return [with_notes(summaries[row], drafts[row].settings, notes[row]) for row in range(len(articles))]
+
+    def _in_lanes(
+        self, decode: Callable[[list[int], int], None], sources: Mapping[int, Source], done: Container[int], most: int
+    ) -> None:
+        """Share out the rows that are not done. Out of memory halves the batch, and a call without that doubles it."""
+        self._largest_batch *= 2
+        while rows := [row for row in sources if row not in done]:
             lanes = self._lanes.count if self._largest_batch > 1 else 1
             shares = balanced([len(sources[row].ids) for row in rows], lanes)
-            batch_size = int(min(plan.batch_size, max(map(len, shares)), self._largest_batch))
+            batch_size = int(min(most, max(map(len, shares)), self._largest_batch))
             try:
                 self._lanes.run([partial(decode, [rows[index] for index in share], batch_size) for share in shares])
             except MemoryError as error:
@@ -188,7 +250,3 @@ class Summarizer:
                     raise UserError("Out of memory on one source. Lower --num_beams or --max_seq_len.") from error
                 self._largest_batch = max(1, batch_size // 2)
                 logger.warning("Out of memory. Going on with batches of %d.", self._largest_batch)
-            except BaseException:  # Ctrl-C reaches this thread only
-                abandoned.set()
-                raise
-        return [summaries[row] for row in range(len(texts))]

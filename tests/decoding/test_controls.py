@@ -10,8 +10,10 @@ from tests.tiny import short_rows, write_rows
 from unimo_sum import Summarizer
 from unimo_sum.cli import main
 from unimo_sum.decoding.constraints import Constraints, banned_pattern, fold
+from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.selection import select
 from unimo_sum.decoding.strategies import Hypothesis
+from unimo_sum.model.config import ModelConfig
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
@@ -53,6 +55,10 @@ def babbler(stock_folder):
 @pytest.fixture(scope="module")
 def tokenizer(stock_folder):
     return Tokenizer.from_pretrained(stock_folder).with_tokens("《》（）")
+
+
+def draft_of(article, tokenizer, **settings):
+    return Draft(read_source(article, tokenizer, 99), DecodingSettings(**settings), ModelConfig())
 
 
 def texts(summarizer, sources=TEXTS, **settings):
@@ -115,16 +121,16 @@ def test_a_quote_closes_within_the_limit(scholar):
 
 @given(st.text("《》（）新", max_size=8))
 def test_exactly_the_balanced_texts_can_be_written(tokenizer, text):
-    rules = Constraints(read_source("新", tokenizer, 9), DecodingSettings(close_brackets=True, min_dec_len=0), False)
-    ids = [*tokenizer.encode(text).ids, rules.end]
+    rules = Constraints(draft_of("新", tokenizer, close_brackets=True, min_dec_len=0))
+    ids = [*tokenizer.encode(text).ids, rules.draft.end]
     left = text.replace("新", "")
     for _ in text:
         left = left.replace("《》", "").replace("（）", "")
-    assert all(rules.allow(tuple(ids[:at]), token) for at, token in enumerate(ids)) == (left == "")
+    assert all(rules.allows(tuple(ids[:at]), token) for at, token in enumerate(ids)) == (left == "")
 
 
 def test_candidates_are_distinct_and_start_with_the_summary(babbler):
-    for summary in babbler.summarize(TEXTS, num_candidates=5):
+    for summary in babbler.summarize(TEXTS, num_candidates=5, min_dec_len=6):
         assert len(set(summary.candidates)) == len(summary.candidates) == 5
         assert summary.candidates[0] == summary.text
 
@@ -134,8 +140,8 @@ def choose(tokenizer, options, article="新桥今日通车，投资2万元", vot
         Hypothesis(tuple(tokenizer.encode(text).ids), -rank, not text.endswith("，"))
         for rank, text in enumerate(options)
     ]
-    found += [Hypothesis(tuple(tokenizer.encode(text).ids), 0, True, voter=True) for text in votes]
-    return select(found, read_source(article, tokenizer, 99), article, DecodingSettings(**settings), False)
+    found += [Hypothesis(tuple(tokenizer.encode(text).ids), 0, True, "voter") for text in votes]
+    return select(found, draft_of(article, tokenizer, **settings), article)
 
 
 def test_an_unfinished_summary_is_marked_and_ranks_last(tokenizer):

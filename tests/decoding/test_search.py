@@ -7,6 +7,7 @@ from tests.tiny import load_stock, paddle, short_rows, stock_generate
 from unimo_sum import Summarizer
 from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.cues import copy_features
+from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.strategies import voting_samples
@@ -24,8 +25,14 @@ TEXTS = [row["content"] for row in ROWS]
 
 def hypotheses(folder, texts, settings, batch_size=5):
     network, tokenizer = load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
-    sources = [convert_example({"content": text}, tokenizer, mode="test", long_source="truncate") for text in texts]
-    found = dict(search(PaddleBackend(network, tokenizer), sources, settings, batch_size))
+    sources = [
+        convert_example(
+            {"content": text}, tokenizer, mode="test", long_source="truncate", objective=network.config.objective
+        )
+        for text in texts
+    ]
+    drafts = [Draft(example["source"], settings, network.config) for example in sources]
+    found = dict(search(PaddleBackend(network, tokenizer), sources, drafts, batch_size))
     return [found[index] for index in range(len(texts))]
 
 
@@ -60,6 +67,8 @@ def next_chances(network, source, written):
     """The whole distribution, from the training forward over the whole sequence: no cache and no top-k."""
     tokenizer = source.tokenizer
     inputs = [token if token < tokenizer.vocab_size else tokenizer.unk_token_id for token in written]
+    if network.config.has_slots:
+        return slot_probs(network, source, written, inputs)
     features = lay_out(source.ids, [1, *inputs, 3])
     features |= copy_features(source.copy_ids, [*written, 3], tokenizer.vocab_size)
     with paddle.no_grad():
@@ -73,25 +82,63 @@ def next_chances(network, source, written):
     return chances
 
 
+def slot_probs(network, source, written, inputs):
+    """From the source, what was written and one [MASK], laid out by hand."""
+    tokenizer, start, size = source.tokenizer, len(source.ids), len(source.ids) + len(inputs) + 1
+    mask = [[0 if key < start or key <= query else -1e4 for key in range(size)] for query in range(size)]
+    copies = copy_features(source.copy_ids, [*written, 2], tokenizer.vocab_size)
+    features = {name: array[-1:] for name, array in copies.items()} | {
+        "input_ids": [*source.ids, *inputs, 3],
+        "token_type_ids": [int(place >= start) for place in range(size)],
+        "position_ids": list(range(size)),
+        "attention_mask": mask,
+        "masked_positions": [size - 1],
+        "labels": [2],
+    }
+    with paddle.no_grad():
+        logits, weights = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings())))
+    odds, weights = np.exp(logits[0].numpy().astype(float)), weights[0].numpy()
+    odds = np.append(odds, [odds[tokenizer.unk_token_id]] * len(source.unknown))
+    odds[[0, 1, 3]] = 0
+    odds *= weights[-1] + np.bincount(source.copy_ids, weights[:-1], len(odds))
+    total = odds.sum() - len(source.unknown) * odds[tokenizer.unk_token_id]  # [UNK]'s own share counts once
+    odds[tokenizer.unk_token_id] = 0
+    return odds / total
+
+
+def test_training_predicts_from_slots_as_decoding_does(slot_folder):
+    network, tokenizer = load_network(ModelFolder.open(str(slot_folder))), Tokenizer.from_pretrained(slot_folder)
+    example = convert_example(ROWS[3], tokenizer, long_source="truncate", objective="mask_slot")
+    source, title = read_source(TEXTS[3], tokenizer, 500).ids, tokenizer.tokenize(ROWS[3]["title"])
+    assert example["labels"] == [*title, 2]
+    model, _ = load_stock(slot_folder)
+    together = model(*map(paddle.to_tensor, batchify_fn([example], 0, "train")[:-1])).numpy()
+    for step, logits in enumerate(together):
+        alone = lay_out(source, [*title[:step], 3], continuous=True) | {"masked_positions": [len(source) + step]}
+        expected = model(*map(paddle.to_tensor, batchify_fn([alone], 0, "train")[:-1])).numpy()[0]
+        np.testing.assert_allclose(logits, expected, atol=1e-4)
+    assert network.config.copies_by_bias
+
+
 def naive_beam_search(network, source, width, shortest, longest):
-    beams, ended = [(0.0, ())], []
+    beams, ended, end = [(0.0, ())], [], 2 if network.config.has_slots else 3
     for length in range(longest):
         options = []
         for total, written in beams:
             chances = next_chances(network, source, written)
-            chances[3] *= length >= shortest
+            chances[end] *= length >= shortest
             options += [(total + np.log(chances[token]), (*written, token)) for token in np.flatnonzero(chances)]
         options.sort(reverse=True)
         divisor = ((length + 5) / 6) ** 1.2
-        ended += [(total / divisor, written[:-1]) for total, written in options[:width] if written[-1] == 3]
+        ended += [(total / divisor, written[:-1]) for total, written in options[:width] if written[-1] == end]
         ended = sorted(ended, reverse=True)[:width]
         if len(ended) == width and ended[-1][0] >= options[0][0] / divisor:
             return ended
-        beams = [option for option in options if option[1][-1] != 3][:width]
+        beams = [option for option in options if option[1][-1] != end][:width]
     return sorted(ended + [(total / ((longest + 5) / 6) ** 1.2, written) for total, written in beams], reverse=True)
 
 
-@pytest.mark.parametrize("model", ["stock_folder", "copying_folder"])
+@pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder"])
 def test_cached_search_equals_a_cache_free_one(model, request):
     folder = request.getfixturevalue(model)
     network, tokenizer = load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
@@ -131,21 +178,23 @@ def test_samples_follow_the_distribution(copying_folder, cut):
 @pytest.mark.parametrize(
     "more", [{}, {"no_repeat_ngram_size": 2, "max_dec_len": 6}, {"decode_strategy": "sampling", "num_candidates": 2}]
 )
-@pytest.mark.parametrize("model", ["stock_folder", "copying_folder"])
+@pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder"])
 def test_beams_and_voters_grow_together_as_they_would_apart(model, more, request):
     folder, settings = request.getfixturevalue(model), DecodingSettings(num_beams=3, select="vote", **more)
     apart = [replace(own, select="score") for own in (settings, voting_samples(settings))]
     runs = [hypotheses(folder, TEXTS, own) for own in (settings, *apart)]
     for together, beams, samples in zip(*runs, strict=True):
-        assert [each.tokens for each in together if not each.voter] == [each.tokens for each in beams]
-        assert sorted(each.tokens for each in together if each.voter) == sorted(each.tokens for each in samples)
+        assert [each.tokens for each in together if each.role == "summary"] == [each.tokens for each in beams]
+        assert sorted(each.tokens for each in together if each.role == "voter") == sorted(
+            each.tokens for each in samples
+        )
         assert len(samples) == 8
 
 
 @pytest.mark.parametrize(
     "settings", [{}, {"select": "vote"}, {"decode_strategy": "sampling", "top_p": 0.9, "num_return_sequences": 2}]
 )
-@pytest.mark.parametrize("model", ["stock_folder", "copying_folder"])
+@pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder"])
 def test_a_summary_does_not_depend_on_its_batch(model, settings, request):
     summarizer = Summarizer.from_pretrained(request.getfixturevalue(model), **settings)
     alone = [summary.text for summary in summarizer.summarize(TEXTS, batch_size=1)]

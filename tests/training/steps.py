@@ -22,9 +22,12 @@ def network_of(folder, **settings):
     return network
 
 
-def batch_of(folder, rows, copy_head=False, **settings):
+def batch_of(folder, rows, copy_head=False, objective="next_token", **settings):
     tokenizer = Tokenizer.from_pretrained(folder)
-    examples = [convert_example(row, tokenizer, 96, 30, long_source="truncate", copy_head=copy_head) for row in rows]
+    examples = [
+        convert_example(row, tokenizer, 96, 30, long_source="truncate", copy_head=copy_head, objective=objective)
+        for row in rows
+    ]
     return Batch.of(batchify_fn(examples, 0, "train", settings=pick(BatchSettings, settings), max_seq_len=96))
 
 
@@ -32,7 +35,10 @@ def gradients(folder, parts=(ROWS,), threads=1, **settings):
     """An empty part is a filler, as a rank gets when the rows run out."""
     network = network_of(folder, **settings)
     stepper = Stepper(network, pick(OptimizerSettings, settings), threads)
-    batches = [batch_of(folder, rows or ROWS[:1], network.config.copy_head, **settings) for rows in parts]
+    batches = [
+        batch_of(folder, rows or ROWS[:1], network.config.copy_head, network.config.objective, **settings)
+        for rows in parts
+    ]
     loss = stepper.backward(batches, [bool(rows) for rows in parts])
     trained = {name: parameter for name, parameter in network.named_parameters() if not parameter.stop_gradient}
     found = {name: parameter.grad.numpy() / stepper.optimizer.loss_scale for name, parameter in trained.items()}

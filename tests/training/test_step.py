@@ -6,7 +6,7 @@ import pytest
 from tests.tiny import load_stock, make_stock_folder, paddle
 from tests.training.steps import ROWS, assert_close, batch_of, gradients, network_of
 from unimo_sum.batching.batch import Batch
-from unimo_sum.model import attention, ops
+from unimo_sum.model import attention, bf16, ops
 from unimo_sum.settings import BatchSettings, OptimizerSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.optimizer import STEPS_BEFORE_RESCALING, Optimizer, learning_rate
@@ -101,8 +101,38 @@ def test_copy_loss_is_the_mixture_written_out(copying_folder):
     ],
     ids=lambda layout: "+".join(layout),
 )
-def test_layout_changes_nothing(copying_folder, layout):
-    assert_close(gradients(copying_folder, **layout), gradients(copying_folder))
+@pytest.mark.parametrize("model", ["copying_folder", "slot_folder"])
+def test_layout_changes_nothing(model, layout, request):
+    folder = request.getfixturevalue(model)
+    assert_close(gradients(folder, **layout), gradients(folder))
+
+
+def test_bias_loss_is_the_cross_entropy_of_the_biased_logits(slot_folder):
+    network, batch = network_of(slot_folder), batch_of(slot_folder, ROWS[:1], True, "mask_slot")
+    logits, weights = (x.numpy().astype(float) for x in network(batch))
+    losses = []
+    for own, by_place, label in zip(logits, weights, batch.labels, strict=True):
+        copied = np.bincount(batch.input_ids[0, : len(by_place) - 1], by_place[:-1], len(own))
+        biased = own + np.log1p(copied / by_place[-1])
+        log_sum = np.log(np.exp(biased).sum())
+        losses.append(0.9 * (log_sum - biased[label]) + 0.1 * (log_sum - own.mean()))
+    assert gradients(slot_folder, [ROWS[:1]])["loss"] == pytest.approx(np.mean(losses), rel=1e-4)
+
+
+@pytest.mark.skipif(not bf16.gemm(), reason="needs a CPU with AVX-512 BF16")
+@pytest.mark.parametrize("settings", [{}, {"threads": 2, "freeze_layers": 1}, {"recompute": True}])
+def test_bf16_on_a_cpu_gives_nearly_the_gradients_of_fp32(copying_folder, settings):
+    exact, low = (gradients(copying_folder, **settings, **amp) for amp in ({}, {"use_amp": True, "amp_dtype": "bf16"}))
+    exact, low = (np.concatenate([array.ravel() for array in found.values()]) for found in (exact, low))
+    assert 1e-4 < np.linalg.norm(low - exact) / np.linalg.norm(exact) < 3e-2
+
+
+@pytest.mark.skipif(not bf16.gemm(), reason="needs a CPU with AVX-512 BF16")
+@pytest.mark.parametrize(("transpose_x", "transpose_y"), [(False, False), (True, False), (False, True)])
+def test_onednn_multiplies_as_we_call_it(transpose_x, transpose_y):
+    x, y = np.arange(6, dtype="float32").reshape(2, 3), np.arange(-6, 6, dtype="float32").reshape(3, 4)
+    factors = [bf16.rounded((z.T if flip else z).copy()) for z, flip in ((x, transpose_x), (y, transpose_y))]
+    assert bf16.matmul(*factors, transpose_x, transpose_y).tolist() == (x @ y).tolist()
 
 
 @pytest.mark.parametrize("frozen", [{}, {"freeze_embeddings": True}, {"freeze_layers": 1}])

@@ -55,6 +55,11 @@ class Batch:
         ends = self.token_indices[np.cumsum(self.lengths) - 1]
         return np.diff(self.masked_positions.searchsorted(ends, "right"), prepend=0)
 
+    def source_ids(self, width: int) -> Ids:
+        """[labels, width], the source of each label's example, padded with its last token."""
+        places = starts_of(self.lengths)[:, None] + np.minimum(np.arange(width), self.source_lengths[:, None] - 1)
+        return self.input_ids.ravel()[self.token_indices[places]].repeat(self.label_counts, axis=0)
+
     def only(self, examples: Ids) -> "Batch":
         """The batch with all other examples taken for padding."""
         tokens, labels = (

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from unimo_sum.batching.cues import copy_features
-from unimo_sum.tokenizer.layout import Features, lay_out
+from unimo_sum.tokenizer.layout import Features, lay_out, target_length
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
 
@@ -17,6 +17,7 @@ def convert_example(
     mode: str = "train",
     *,
     long_source: str | None = None,
+    objective: str = "next_token",
     copy_head: bool = False,
 ) -> Features:
     """`gen_encode`'s features of `content` and `title`, with the positions that predict and their labels.
@@ -28,12 +29,23 @@ def convert_example(
         return convert_as_stock(example, tokenizer, max_seq_len, max_target_len, mode)
     if mode == "test":
         source = read_source(example["content"], tokenizer, max_seq_len - 3, long_source)  # 3 marks
-        starting = {"add_start_token_for_decoding": True, "return_attention_mask": False}
+        starting: dict[str, Any] = {
+            "add_start_token_for_decoding": True,
+            "return_attention_mask": False,
+            "objective": objective,
+        }
         return tokenizer.gen_encode(source.ids[1:-1], max_seq_len=max_seq_len, **starting) | {"source": source}
     title = tokenizer.encode(example["title"], max_target_len - 2)
-    source = read_source(example["content"], tokenizer, max_seq_len - len(title.ids) - 4, long_source)
+    room = max_seq_len - target_length(len(title.ids), objective) - 2
+    source = read_source(example["content"], tokenizer, room, long_source)
     features = tokenizer.gen_encode(
-        source.ids[1:-1], None, title.ids, max_seq_len, max_target_len=max_target_len, return_labels=True
+        source.ids[1:-1],
+        None,
+        title.ids,
+        max_seq_len,
+        max_target_len=max_target_len,
+        return_labels=True,
+        objective=objective,
     )
     if copy_head:
         labels = [*source.copy_ids_of(example["title"], title), features["labels"][-1]]

@@ -38,6 +38,7 @@ SETTINGS = (
 
 
 def run(given: dict[str, Any]) -> None:
+    from unimo_sum.data.cleaning import clean
     from unimo_sum.data.reading import read_records
     from unimo_sum.data.records import Record
     from unimo_sum.prediction.job import check_output_path, predict
@@ -50,7 +51,7 @@ def run(given: dict[str, Any]) -> None:
     output = "-" if to_stdout else pick(settings.OutputSettings, given).output_path
     check_output_path(output, [job.predict_file])
     if job.predict_file is None:
-        predict([Record(job.text or "", (), {"content": job.text}, 1)], 1, output, given, job.resume)
+        predict([Record(clean(job.text or ""), (), {"content": job.text}, 1)], 1, output, given, job.resume)
         return
     path = Path(job.predict_file)
     if path.is_dir() and path.resolve() in Path(output).resolve().parents and output.lower().endswith(".txt"):
@@ -59,5 +60,5 @@ def run(given: dict[str, Any]) -> None:
     if is_stream and world_size() > 1:
         raise UserError("Several ranks cannot share a pipe. Give --predict_file a file.")
     # Reading it once first finds a broken row now, and not hours from now.
-    total = None if is_stream else sum(1 for _ in read_records(job.predict_file, files))
+    total = None if is_stream else sum(1 for _ in read_records(job.predict_file, files, cleaned=False))
     predict(read_records(job.predict_file, files), total, output, given, job.resume)

@@ -21,9 +21,11 @@ class Backend(Protocol):
     def step(self, inputs: dict[str, np.ndarray], cache: Sequence[Array]) -> tuple[list[np.ndarray], list[Array]]:
         """Feed one token to each of `rows` = sources * beams.
 
+        A mask-slot model is fed two, the token and then a [MASK], so these three have twice the rows and beams:
         tokens, positions  [rows]
         mask               [sources, 1, beams, slots + beams], added to the attention scores
         head_order         [sources, heads, beams], the rows of [rows * heads, head_size]; token_order undoes it
+
         counts             how many blocks of the vocabulary, and then how many tokens, to keep
         watched            [rows, any], tokens whose probability is wanted whatever it is
         copy_cues          [rows, slots, cues] and copy_mask [rows, slots], for a copy head

@@ -21,6 +21,9 @@ class Cache:
         self.backend, self.heads, self.beams, self.spare = backend, config.num_attention_heads, beams, spare
         self.arrays: list[Array] = [None] * config.cache_arrays
         self.visible = np.zeros((rows, beams, 0), bool)
+        self.has_mask_slots = config.has_slots
+        # Before its first step, a mask-slot model has written no token, so what is fed in its place stays hidden.
+        self.feeds_a_token = np.ones(rows, bool)
 
     @property
     def slots(self) -> int:
@@ -48,6 +51,7 @@ class Cache:
         self.grow(length + self.spare)
         self.write(np.full(length, row), np.arange(length), entries)
         self.visible[row] = np.arange(self.slots) < length
+        self.feeds_a_token[row] = not self.has_mask_slots
 
     def advance(self, parents: np.ndarray, entries: Sequence[Array]) -> None:
         """Store the tokens just fed, and let each beam see what its parent ([rows, beams]) saw and fed."""
@@ -56,20 +60,26 @@ class Cache:
         self.grow(int(self.visible[: len(rows)].any(1).sum(1).max()) + self.beams)
         free = np.argsort(self.visible[: len(rows)].any(1), axis=1, kind="stable")[:, : self.beams]
         self.write(rows.repeat(self.beams), free.ravel(), entries)
-        self.visible[rows, np.arange(self.beams), free[rows, parents]] = True
+        self.visible[rows, np.arange(self.beams), free[rows, parents]] = self.feeds_a_token[rows]
+        self.feeds_a_token[: len(rows)] = True
 
     def move(self, row: int, to: int) -> None:
         """Close the gap that a finished source leaves when no other is waiting."""
-        self.visible[to] = self.visible[row]
+        self.visible[to], self.feeds_a_token[to] = self.visible[row], self.feeds_a_token[row]
         size = self.heads * self.slots
         self.backend.put(self.arrays, to * size + np.arange(size), [array[row] for array in self.arrays])
 
     def inputs(self, rows: int) -> dict[str, np.ndarray]:
-        itself = np.broadcast_to(np.eye(self.beams, dtype=bool), (rows, self.beams, self.beams))
-        seen = np.concatenate([self.visible[:rows], itself], axis=2)
-        order = np.arange(rows * self.beams * self.heads)
+        """A step's mask and orders. Each beam feeds its last token and, for a mask-slot model, then a [MASK]."""
+        each = 1 + self.has_mask_slots
+        fed = self.beams * each
+        among_fed = np.tile(np.eye(fed, dtype=bool), (rows, 1, 1))
+        if self.has_mask_slots:
+            among_fed[:, range(1, fed, 2), range(0, fed, 2)] = self.feeds_a_token[:rows, None]
+        seen = np.concatenate([self.visible[:rows].repeat(each, axis=1), among_fed], axis=2)
+        order = np.arange(rows * fed * self.heads)
         return {
             "mask": np.where(seen[:, None], np.float32(0), np.float32(HIDDEN)),
-            "head_order": order.reshape(rows, self.beams, self.heads).transpose(0, 2, 1).copy(),
-            "token_order": order.reshape(rows, self.heads, self.beams).transpose(0, 2, 1).ravel(),
+            "head_order": order.reshape(rows, fed, self.heads).transpose(0, 2, 1).copy(),
+            "token_order": order.reshape(rows, self.heads, fed).transpose(0, 2, 1).ravel(),
         }

@@ -2,23 +2,63 @@
 
 import re
 import unicodedata
-from functools import cached_property
-from itertools import pairwise
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from unimo_sum.metrics.units import segmenter
-from unimo_sum.postprocess.render import render
-from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.scripts import has_han
-from unimo_sum.tokenizer.source import Source
+from unimo_sum.decoding.draft import Draft, Tokens
+from unimo_sum.decoding.whole_words import SourceNumbers, WholeWords
 
-Tokens = tuple[int, ...]
 BRACKETS = ("“”", "‘’", "《》", "〈〉", "「」", "『』", "（）", "【】", "〔〕", "()", "[]", "{}", '""')
+
+
+class Constraint(Protocol):
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        """Whether `token`, which may be the end mark, can follow `tokens`."""
 
 
 def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def as_string(tokens: Tokens | list[int]) -> str:
+    """One character a token, for Python's substring search."""
+    return "".join(map(chr, tokens))
+
+
+@dataclass
+class MinLength:
+    draft: Draft
+
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        settings = self.draft.settings
+        if token != self.draft.end:
+            return True
+        if self.draft.prefix and len(tokens) == len(self.draft.prefix):  # a prefix alone is no summary
+            return len(self.draft.text(tokens)) == settings.max_chars
+        # Half of --max_chars is enough too, or there would be too few places to end.
+        limit = settings.max_chars
+        return len(tokens) >= settings.min_dec_len or bool(limit and 2 * len(self.draft.text(tokens)) >= limit)
+
+
+class NoRepeats:
+    def __init__(self, draft: Draft, size: int) -> None:
+        self.size, self.exempt = size, [as_string(draft.source.copy_ids), *map(as_string, draft.keywords.values())]
+
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        """False if the last `size` tokens came before, other than in a passage that the source has as it stands."""
+        written = as_string((*tokens, token))
+        earlier = written.rfind(written[-self.size :], 0, -1) if len(written) > self.size else -1
+        return earlier < 0 or any(written[earlier:] in passage for passage in self.exempt)
+
+
+class BannedWords:
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.pattern = draft, banned_pattern(draft.settings.banned_words)
+
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        return not (self.pattern and self.pattern.search(fold(self.draft.text((*tokens, token)))))
 
 
 def banned_pattern(words: tuple[str, ...]) -> re.Pattern[str] | None:
@@ -31,100 +71,139 @@ def banned_pattern(words: tuple[str, ...]) -> re.Pattern[str] | None:
     return re.compile("|".join(patterns)) if patterns else None
 
 
-def as_string(tokens: Tokens | list[int]) -> str:
-    """One character a token, for Python's substring search."""
-    return "".join(map(chr, tokens))
+class Brackets:
+    """Quotes and brackets close in order. One whose closing mark the model cannot write does not open."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.closer_of, self.closers = draft, dict[int, int | None](), set[int]()
+        vocab, unknown = draft.source.tokenizer.vocab, draft.source.unknown if draft.can_copy else {}
+        for pair in BRACKETS if draft.settings.close_brackets else ():
+            opener, closer = (vocab.get(mark, unknown.get(mark)) for mark in pair)
+            if opener is not None:
+                self.closer_of[opener] = closer
+            if closer is not None and pair != "‘’":  # which is also an apostrophe
+                self.closers.add(closer)
+
+    def still_open(self, tokens: Tokens) -> list[int] | None:
+        """The places of the opening marks that have not been closed, or None if a mark closes nothing."""
+        places: list[int] = []
+        for place, token in enumerate(tokens if self.closer_of else ()):
+            steered = place < len(self.draft.prefix)  # the editor's `1)` is no fault
+            if places and token == self.closer_of[tokens[places[-1]]]:
+                places.pop()
+            elif token in self.closer_of and not (steered and self.closer_of[token] is None):
+                places.append(place)
+            elif token in self.closers and not steered:
+                return None
+        return places
+
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        if token == self.draft.end:
+            return not self.still_open(tokens)
+        return self.closer_of.get(token, token) is not None and self.still_open((*tokens, token)) is not None
+
+
+class Keywords:
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.words = draft, {word: as_string(tokens) for word, tokens in draft.keywords.items()}
+
+    def missing(self, tokens: Tokens) -> list[tuple[str, int, int]]:
+        """Each keyword that is not there yet, its count of tokens, and how many of those `tokens` end with."""
+        written = as_string(tokens) if self.words else ""
+        return [
+            (word, len(own), next(size for size in reversed(range(len(own))) if written.endswith(own[:size])))
+            for word, own in self.words.items()
+            if own not in written
+        ]
+
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        return token != self.draft.end or all(word in self.draft.text(tokens) for word in self.draft.settings.keywords)
+
+
+@dataclass
+class Room:
+    """What has been written fits the length limits, and so does what is owed: closing marks and keywords."""
+
+    draft: Draft
+    brackets: Brackets
+    keywords: Keywords
+
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        if token == self.draft.end:
+            return True
+        settings, tokens = self.draft.settings, (*tokens, token)
+        closers, missing = len(self.brackets.still_open(tokens) or ()), self.keywords.missing(tokens)
+        if len(tokens) + closers + sum(size - begun for _, size, begun in missing) > settings.max_dec_len:
+            return False
+        if not settings.max_chars:
+            return True
+        owed = sum(len(word) * (size - begun) // size for word, size, begun in missing)
+        return len(self.draft.text(tokens)) + closers + owed <= settings.max_chars
 
 
 class Constraints:
-    def __init__(self, source: Source, settings: DecodingSettings, copy_head: bool) -> None:
-        self.source, self.settings, self.copy_head = source, settings, copy_head
-        self.end = source.tokenizer.mask_token_id
-        self.source_string = as_string(source.copy_ids)
-        self.banned = banned_pattern(settings.banned_words)
-        self.texts: dict[Tokens, str] = {}
-        self.closer_of: dict[int, int | None] = {}
-        self.closers: set[int] = set()
-        if settings.close_brackets:
-            vocab, unknown = source.tokenizer.vocab, source.unknown if copy_head else {}
-            for pair in BRACKETS:
-                opener, closer = (vocab.get(mark, unknown.get(mark)) for mark in pair)
-                if opener is not None:
-                    self.closer_of[opener] = closer
-                if closer is not None and pair != "‘’":  # which is also an apostrophe
-                    self.closers.add(closer)
+    """All that the settings ask of one source's summary."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft, settings = draft, draft.settings
+        self.brackets, self.keywords = Brackets(draft), Keywords(draft)
+        self.words = WholeWords(draft) if settings.whole_words or settings.max_chars else None
+        self.numbers = SourceNumbers(draft) if settings.whole_words else None
+        wanted: list[Constraint | None] = [  # the cheap ones first
+            MinLength(draft),
+            NoRepeats(draft, settings.no_repeat_ngram_size) if settings.no_repeat_ngram_size else None,
+            self.brackets if settings.close_brackets else None,
+            self.words if settings.whole_words else None,
+            self.numbers,
+            self.keywords if settings.keywords else None,
+            Room(draft, self.brackets, self.keywords) if settings.constrained else None,
+            BannedWords(draft) if settings.banned_words else None,
+        ]
+        self.rules = [rule for rule in wanted if rule]
+        self.repeated_token = NoRepeats(draft, 1) if settings.repetition_penalty != 1 else None
 
     @property
     def ways_out(self) -> list[int]:
         """Tokens that may be the only ones allowed, however unlikely they are."""
-        return [self.end, *(closer for closer in self.closer_of.values() if closer is not None)]
+        draft, closers = self.draft, [closer for closer in self.brackets.closer_of.values() if closer is not None]
+        source = draft.source.copy_ids[1:-1] if draft.settings.whole_words else ()
+        return [
+            draft.end,
+            *closers,
+            *source,
+            *draft.prefix,
+            *(token for own in draft.keywords.values() for token in own),
+        ]
 
-    def penalize(self, beams: list[Tokens], ids: np.ndarray, scores: np.ndarray) -> None:
-        if self.settings.repetition_penalty != 1:
-            for tokens, beam_ids, beam_scores in zip(beams, ids, scores, strict=True):
-                written = as_string(tokens)
-                repeats = [ord(token) for token in set(written) if self.repeats(written + token, 1)]
-                beam_scores[(beam_ids[:, None] == repeats).any(1)] *= self.settings.repetition_penalty
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        if len(tokens) < len(self.draft.prefix):
+            return token == self.draft.prefix[len(tokens)]
+        return all(rule.allows(tokens, token) for rule in self.rules)
 
-    def repeats(self, written: str, size: int) -> bool:
-        """Whether the last `size` tokens came before, other than in a passage that the source has as it stands."""
-        earlier = written.rfind(written[-size:], 0, -1) if len(written) > size else -1
-        return earlier >= 0 and written[earlier:] not in self.source_string
+    def owed(self, tokens: Tokens) -> int:
+        """How many tokens must still be written, wherever the search sees fit."""
+        return sum(size - begun for _, size, begun in self.keywords.missing(tokens))
 
-    def still_open(self, tokens: Tokens) -> list[int | None] | None:
-        """The closing marks that are owed, or None if one closes nothing."""
-        owed: list[int | None] = []
-        for token in tokens if self.closer_of else ():
-            if owed and token == owed[-1]:
-                owed.pop()
-            elif token in self.closer_of:
-                owed.append(self.closer_of[token])
-            elif token in self.closers:
-                return None
-        return owed
+    def owed_next(self, tokens: Tokens) -> list[int]:
+        """The tokens that would lower that count."""
+        return [self.draft.keywords[word][begun] for word, _, begun in self.keywords.missing(tokens)]
 
-    @cached_property
-    def cut_endings(self) -> set[tuple[int, int]]:
-        """The pairs of tokens that the source has only with the rest of a Chinese word after them."""
-        text, ids = self.source.text, self.source.copy_ids
-        if not has_han(text):
-            return set()
-        inside = {
-            at
-            for word, start, end in segmenter().tokenize(text, HMM=False)
-            if has_han(word)
-            for at in range(start + 1, end)
-        }
-        pairs = list(zip(pairwise(ids), (end in inside for _, end in self.source.offsets[1:]), strict=True))
-        return {pair for pair, cut in pairs if cut} - {pair for pair, cut in pairs if not cut}
+    def ends_well(self, tokens: Tokens) -> bool:
+        """False if ending here leaves half of a word, as a tight --max_chars tempts a model to."""
+        return self.words is None or self.words.allows(tokens, self.draft.end)
 
-    def chops(self, tokens: Tokens) -> bool:
-        """Whether ending here would leave half of a word, as a tight --max_chars tempts a model to."""
-        return bool(self.settings.max_chars) and tokens[-2:] in self.cut_endings
+    def trimmed(self, tokens: Tokens) -> Tokens:
+        """What can be printed of a hypothesis that could not end: no half of a number, and no unclosed mark."""
+        while tokens and self.numbers and not self.numbers.allows(tokens, self.draft.end):
+            tokens = tokens[:-1]
+        unclosed = {place for place in self.brackets.still_open(tokens) or () if place >= len(self.draft.prefix)}
+        return tuple(token for place, token in enumerate(tokens) if place not in unclosed)
 
-    def text_of(self, tokens: Tokens) -> str:
-        if tokens not in self.texts:
-            self.texts[tokens] = render(tokens, self.source, self.copy_head)
-        return self.texts[tokens]
-
-    def long_enough(self, tokens: Tokens) -> bool:
-        """Half of --max_chars is enough too, or there would be too few places to end."""
-        limit = self.settings.max_chars
-        return len(tokens) >= self.settings.min_dec_len or bool(limit and 2 * len(self.text_of(tokens)) >= limit)
-
-    def allow(self, tokens: Tokens, token: int) -> bool:
-        settings = self.settings
-        if token == self.end:
-            return self.long_enough(tokens) and not self.still_open(tokens)
-        tokens = (*tokens, token)
-        owed = self.still_open(tokens)
-        if owed is None or None in owed or len(tokens) + len(owed) > settings.max_dec_len:
-            return False
-        if settings.no_repeat_ngram_size and self.repeats(as_string(tokens), settings.no_repeat_ngram_size):
-            return False
-        if self.banned or settings.max_chars:
-            text = self.text_of(tokens)
-            if settings.max_chars and len(text) + len(owed) > settings.max_chars:
-                return False
-            return not (self.banned and self.banned.search(fold(text)))
-        return True
+    def adjust(self, beams: list[Tokens], ids: np.ndarray, log_probs: np.ndarray) -> None:
+        """Change the scores of the beams' choices in place: the prefix is certain, and repeats are penalized."""
+        if (length := len(beams[0])) < len(self.draft.prefix):
+            log_probs[:] = np.where((ids == self.draft.prefix[length]) & (log_probs > -np.inf), 0, -np.inf)
+        elif self.repeated_token:
+            for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
+                repeats = [token for token in set(tokens) if not self.repeated_token.allows(tokens, token)]
+                own_log_probs[(own_ids[:, None] == repeats).any(1)] *= self.draft.settings.repetition_penalty

@@ -1,7 +1,7 @@
 """The one search. A source that finishes gives its row of the batch to the next."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +10,10 @@ from unimo_sum.batching.cues import CUES, copy_cues, copy_mask
 from unimo_sum.decoding.backend import Array, Backend
 from unimo_sum.decoding.cache import Cache
 from unimo_sum.decoding.choices import Choices
-from unimo_sum.decoding.constraints import Constraints, Tokens
-from unimo_sum.decoding.strategies import BeamSearch, Hypothesis, Sampling, Strategy, voting_samples
-from unimo_sum.model.config import BLOCK
+from unimo_sum.decoding.constraints import Constraints
+from unimo_sum.decoding.draft import Draft, Tokens
+from unimo_sum.decoding.strategies import Hypothesis, strategies_for, voting_samples
+from unimo_sum.model.config import BLOCK, ModelConfig
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.tokenizer.layout import Features
 
@@ -20,16 +21,13 @@ SPARE_CHOICES = 24  # in case constraints reject the likeliest tokens
 
 
 class Job:
-    def __init__(self, index: int, features: Features, settings: DecodingSettings, copy_head: bool) -> None:
-        source = features["source"]
+    """One source in the batch."""
+
+    def __init__(self, index: int, features: Features, draft: Draft, config: ModelConfig) -> None:
+        constraints = Constraints(draft)
+        self.index, self.tokenizer, self.has_slots = index, draft.source.tokenizer, config.has_slots
         self.start_token, self.start_position = features["input_ids"][-1], features["position_ids"][-1]
-        constraints = Constraints(source, settings, copy_head)
-        self.index, self.tokenizer = index, source.tokenizer
-        self.choices = Choices(source, constraints.ways_out, copy_head)
-        strategy = Sampling if settings.decode_strategy == "sampling" else BeamSearch
-        self.strategies: list[Strategy] = [strategy(settings, constraints)]
-        if settings.voters:  # as further beams, they share the source's encoding and cache
-            self.strategies.append(Sampling(voting_samples(settings), constraints))
+        self.choices, self.strategies = Choices(draft.source, constraints.ways_out, config), strategies_for(constraints)
 
     @property
     def beams(self) -> list[Tokens]:
@@ -40,21 +38,29 @@ class Job:
         return all(strategy.done for strategy in self.strategies)
 
     def advance(self, *outputs: np.ndarray) -> list[int]:
-        """Take a step's outputs for this source. Gives each new beam's parent."""
-        ids, scores = self.choices.mix(*outputs)
+        """Take a step's outputs for this source, and return each new beam's parent."""
+        ids, log_probs = self.choices.log_probs(*outputs)
         parents: list[int] = []
         for strategy in self.strategies:
             own = slice(len(parents), len(parents) + strategy.width)
-            parents += [own.start + parent for parent in strategy.advance(ids[own], scores[own])]
+            parents += [own.start + parent for parent in strategy.advance(ids[own], log_probs[own])]
         return parents
 
     def results(self) -> list[Hypothesis]:
-        votes = [replace(result, voter=True) for voters in self.strategies[1:] for result in voters.results]
-        return sorted(self.strategies[0].results, key=lambda result: -result.score) + votes
+        return [
+            replace(result, role=strategy.role)
+            for strategy in self.strategies
+            for result in sorted(strategy.results, key=lambda result: -result.score)
+        ]
 
-    def last_tokens(self) -> list[int]:
-        last = [beam[-1] if beam else self.start_token for beam in self.beams]
-        return [token if token < self.tokenizer.vocab_size else self.tokenizer.unk_token_id for token in last]
+    def fed(self) -> list[tuple[int, int]]:
+        """The tokens and positions of the next step: each beam's last token and, for a mask-slot model, its slot."""
+        fed, position = [], self.start_position + self.strategies[0].length
+        for beam in self.beams:
+            last = beam[-1] if beam else self.start_token
+            last = last if last < self.tokenizer.vocab_size else self.tokenizer.unk_token_id
+            fed += [(last, position - 1), (self.start_token, position)] if self.has_slots else [(last, position)]
+        return fed
 
 
 def choices_needed(settings: DecodingSettings, vocab_size: int) -> np.ndarray:
@@ -63,20 +69,26 @@ def choices_needed(settings: DecodingSettings, vocab_size: int) -> np.ndarray:
         count = settings.top_k + 1 if settings.top_k and settings.top_p == 1 else vocab_size
     if settings.voters:
         count = max(count, voting_samples(settings).top_k + 1)
-    if settings.constrained:
+    if settings.constrained or settings.openings:
         count += SPARE_CHOICES
     return np.array([min(count, math.ceil(vocab_size / BLOCK)), min(count, vocab_size)])
 
 
-def encoded(backend: Backend, examples: Sequence[Features]) -> Iterator[tuple[int, list[Array]]]:
-    """Each source's index and cache entries, shortest first, so that the cache is no wider than it must be."""
+def encoded(
+    backend: Backend, examples: Sequence[Features], most: int, on_step: Callable[[], object]
+) -> Iterator[tuple[int, list[Array]]]:
+    """Each source's index and cache entries, shortest first, so that the cache is no wider than it must be.
+
+    At most `most` are encoded together, so that a smaller batch needs less memory here too.
+    """
     ids, positions = ([example[name][:-1] for example in examples] for name in ("input_ids", "position_ids"))
     waiting = sorted(range(len(ids)), key=lambda index: -len(ids[index]))
     while waiting:
         bounds, indices = [0], []
-        while waiting and bounds[-1] < backend.tokens_per_call:
+        while waiting and bounds[-1] < backend.tokens_per_call and len(indices) < most:
             indices.append(waiting.pop())
             bounds.append(bounds[-1] + len(ids[indices[-1]]))
+        on_step()
         entries = backend.encode([ids[index] for index in indices], [positions[index] for index in indices])
         for index, start, end in zip(indices, bounds, bounds[1:], strict=False):
             yield index, [entry[start:end] for entry in entries]
@@ -86,13 +98,9 @@ def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
     watched = np.zeros((len(jobs), max(len(job.choices.watched) for job in jobs)), np.int64)
     for row, job in zip(watched, jobs, strict=True):
         row[: len(job.choices.watched)] = job.choices.watched
-    inputs = cache.inputs(len(jobs)) | {
-        "tokens": np.array([token for job in jobs for token in job.last_tokens()], np.int64),
-        "positions": np.array([job.start_position + job.strategies[0].length for job in jobs], np.int64).repeat(
-            cache.beams
-        ),
-        "watched": watched.repeat(cache.beams, axis=0),
-    }
+    tokens, positions = np.array([pair for job in jobs for pair in job.fed()], np.int64).T.copy()
+    inputs = cache.inputs(len(jobs)) | {"tokens": tokens, "positions": positions}
+    inputs["watched"] = watched.repeat(cache.beams, axis=0)
     if cache.backend.config.copy_head:
         cues = np.zeros((len(jobs), cache.beams, cache.slots, CUES), np.float32)
         for own, job in zip(cues, jobs, strict=True):
@@ -103,28 +111,35 @@ def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
 
 
 def search(
-    backend: Backend, examples: Sequence[Features], settings: DecodingSettings, batch_size: int
+    backend: Backend,
+    examples: Sequence[Features],
+    drafts: Sequence[Draft],
+    batch_size: int,
+    on_step: Callable[[], object] = lambda: None,
 ) -> Iterator[tuple[int, list[Hypothesis]]]:
-    """The index and the hypotheses, best score first and voters last, of each source as it finishes.
+    """The index and the hypotheses of each source as it finishes: the search's own first, best score first.
 
-    `examples` are `convert_example`'s in "test" mode: a source, then the one token that starts its summary.
+    `examples` are `convert_example`'s in "test" mode: a source, then the token that starts its summary. The settings
+    of `drafts` may differ in prefix and keywords, but not in width. `on_step` runs before each call of the back end.
     """
-    width, rows = settings.width + settings.voters, min(batch_size, len(examples))
+    settings = drafts[0].settings
+    width, rows = settings.total_width, min(batch_size, len(examples))
     cache = Cache(backend, rows, width, spare=min(settings.max_dec_len, 32) + 2 * width)
     cache.grow(
         sorted(len(each["source"].ids) for each in examples)[rows - 1] + cache.spare
     )  # once, for the first to enter
     counts = {"counts": choices_needed(settings, backend.config.vocab_size)}
-    waiting = encoded(backend, examples)
+    waiting = encoded(backend, examples, rows, on_step)
 
     def admit(row: int) -> Job | None:
         for index, entries in waiting:
             cache.admit(row, entries)
-            return Job(index, examples[index], settings, backend.config.copy_head)
+            return Job(index, examples[index], drafts[index], backend.config)
         return None
 
     jobs = [job for job in map(admit, range(rows)) if job]
     while jobs:
+        on_step()
         outputs, entries = backend.step(
             step_inputs(jobs, cache) | counts, [array[: len(jobs)] for array in cache.arrays]
         )

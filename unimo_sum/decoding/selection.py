@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.strategies import Hypothesis
 from unimo_sum.metrics.rouge import rouge
 from unimo_sum.metrics.units import choose_unit, split_units
 from unimo_sum.postprocess.faithfulness import unsupported
-from unimo_sum.postprocess.render import render
-from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.source import Source
+
+SHORT, NO_PREFIX, NO_KEYWORDS = "short source", "prefix does not fit", "keywords do not fit"
+ALIKE = 0.8  # the share of two candidates that is common to both, from which they are one to a reader
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,14 @@ class Summary:
     truncated: bool = False  # the source was shortened
     candidates: tuple[str, ...] = ()  # distinct, best first; the first is `text`
     unsupported: tuple[str, ...] = ()  # its quantities and Latin-script words that the source does not have
+    notes: tuple[str, ...] = ()  # of SHORT, NO_PREFIX and NO_KEYWORDS
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> "Summary":
         """From JSON, which has lists for tuples."""
-        return cls(**{**fields, **{name: tuple(fields[name]) for name in ("candidates", "unsupported")}})
+        return cls(
+            **{**fields, **{name: tuple(fields.get(name, ())) for name in ("candidates", "unsupported", "notes")}}
+        )
 
 
 @dataclass(frozen=True)
@@ -48,20 +52,33 @@ def by_consensus(candidates: Sequence[Candidate], judges: Sequence[str]) -> list
     return sorted(candidates, key=lambda candidate: (not candidate.finished, -round(agreement[candidate.text], 9)))
 
 
-def select(
-    hypotheses: Sequence[Hypothesis], source: Source, article: str, settings: DecodingSettings, copy_head: bool
-) -> Summary:
-    """`hypotheses` come best score first. `article` is the whole text, of which `source` is what fitted."""
+def most_different(texts: Sequence[str], count: int) -> tuple[str, ...]:
+    """So many distinct texts in their order, but those much like an earlier one only if the others run out."""
+    chosen: list[str] = []
+    for text in texts:
+        if len(chosen) < count and all(rouge(list(text), list(other))[2] < ALIKE for other in chosen):
+            chosen.append(text)
+    return tuple(dict.fromkeys([*chosen, *texts]))[:count]
+
+
+def select(hypotheses: Sequence[Hypothesis], draft: Draft, article: str) -> Summary:
+    """The summary among a search's hypotheses. `article` is the whole text, not only what fitted."""
+    settings, truncated = draft.settings, draft.source.truncated
     if not (settings.constrained or settings.faithful or settings.select != "score" or settings.num_candidates > 1):
         hypotheses = hypotheses[: settings.num_return_sequences]  # as PaddleNLP does, for the same output
-    rendered = [(each, render(each.tokens, source, copy_head)) for each in hypotheses]
-    ranked = by_score(Candidate(text, each.score, each.finished) for each, text in rendered if not each.voter)
-    if not ranked:  # the constraints left no way to end
-        return Summary(finished=False, truncated=source.truncated)
+    own, alternatives, votes = (
+        by_score(
+            Candidate(draft.text(each.tokens), each.score, each.finished) for each in hypotheses if each.role == role
+        )
+        for role in ("summary", "alternative", "voter")
+    )
+    if not own:  # the constraints left no token to start with
+        return Summary(finished=False, truncated=truncated)
     if settings.select != "score":
-        ranked = by_consensus(ranked, [text for each, text in rendered if each.voter or not settings.voters])
-    if settings.faithful:
+        own = by_consensus(own, [judge.text for judge in (votes if settings.voters else own)])
+    for ranked in (own, alternatives) if settings.faithful else ():
         ranked.sort(key=lambda candidate: (not candidate.finished, bool(unsupported(candidate.text, article))))
-    best, texts = ranked[0], tuple(dict.fromkeys(candidate.text for candidate in ranked))
-    flagged = tuple(unsupported(best.text, article))
-    return Summary(best.text, best.score, best.finished, source.truncated, texts[: settings.num_candidates], flagged)
+    others = own[1:] + [each for each in alternatives if each.finished]
+    best, texts = own[0], most_different([each.text for each in (own[0], *others)], settings.num_candidates)
+    flagged = unsupported(best.text, "\n".join([article, settings.prefix, *settings.keywords]))
+    return Summary(best.text, best.score, best.finished, truncated, texts, tuple(flagged))

@@ -1,20 +1,19 @@
 """Text from what stock `generate` returns, where there are ids but no source."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from unimo_sum.decoding.selection import Candidate, by_score
+from unimo_sum.decoding.strategies import Hypothesis
 from unimo_sum.tokenizer.spacing import join_words
 
 
 def post_process_sum(token_ids: Any, tokenizer: Any) -> tuple[Any, list[str]]:
     """The ids before the end mark, and their words without the unknown ones."""
-    ids: Sequence[int] = np.asarray(token_ids).tolist()
-    end = ids.index(tokenizer.mask_token_id) if tokenizer.mask_token_id in ids else len(ids)
-    words = tokenizer.merge_subword(tokenizer.convert_ids_to_tokens(ids[:end]))
-    return token_ids[:end], [word for word in words if word != "[UNK]"]
+    ids = Hypothesis.cut(tuple(np.asarray(token_ids).tolist()), tokenizer.mask_token_id, 0).tokens
+    words = tokenizer.merge_subword(tokenizer.convert_ids_to_tokens(list(ids)))
+    return token_ids[: len(ids)], [word for word in words if word != "[UNK]"]
 
 
 def select_sum(

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic.dataclasses import dataclass
 
 from unimo_sum.errors import UserError
+from unimo_sum.settings import Objective
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 BLOCK = 32  # tokens whose best stands for them all in the first pass of a step's top-k
@@ -28,7 +29,17 @@ class ModelConfig:
     normalize_before: bool = False
     max_position_embeddings: int = 513
     type_vocab_size: int = 4
+    objective: Objective = "next_token"
     copy_head: bool = False
+    copy_mode: Literal["mixture", "bias"] = "mixture"
+
+    @property
+    def has_slots(self) -> bool:
+        return self.objective == "mask_slot"
+
+    @property
+    def copies_by_bias(self) -> bool:
+        return self.copy_head and self.copy_mode == "bias"
 
     @property
     def head_size(self) -> int:
@@ -61,7 +72,7 @@ def write_config(folder: Path, config: ModelConfig, tokenizer: Tokenizer) -> Non
         "unk_token_id": tokenizer.unk_token_id,
         "pad_token_id": tokenizer.pad_token_id,
         "bos_token_id": tokenizer.cls_token_id,
-        "eos_token_id": tokenizer.mask_token_id,
+        "eos_token_id": tokenizer.target_marks(config.objective)[1],
         "mask_token_id": tokenizer.mask_token_id,
     }
     write_json(folder / "config.json", asdict(config) | for_paddlenlp)

@@ -13,6 +13,7 @@ from unimo_sum.model.weights import Weights
 
 FIRST_CUE_WEIGHTS = (2.5, 2.0, 1.0, -1.5)
 OPEN, CLOSED = 5.0, 20.0  # the vocabulary's first score: level with about 150 source tokens, or far above them
+OPEN_AS_BIAS = 0.0  # a source token starts twice as likely as the vocabulary has it
 
 
 class CopyHead(nn.Layer):
@@ -45,7 +46,7 @@ class CopyHead(nn.Layer):
         return self(hidden, ops.take(affinity.flatten(0, 1), paddle.to_tensor(places)), cues, mask)
 
 
-def new_copy_head(size: int, closed: bool, random: np.random.Generator) -> Weights:
+def new_copy_head(size: int, closed: bool, random: np.random.Generator, bias: bool) -> Weights:
     """A closed head leaves the model's output as it was, until training opens it."""
     weights = {
         "query.weight": np.zeros((size, size)),
@@ -55,6 +56,6 @@ def new_copy_head(size: int, closed: bool, random: np.random.Generator) -> Weigh
         "cue_weights.weight": np.zeros((size, CUES)),
         "cue_weights.bias": np.array(FIRST_CUE_WEIGHTS),
         "vocabulary.weight": np.zeros((size, 1)),
-        "vocabulary.bias": np.array([CLOSED if closed else OPEN]),
+        "vocabulary.bias": np.array([CLOSED if closed else OPEN_AS_BIAS if bias else OPEN]),
     }
     return {f"copy_head.{name}": array for name, array in weights.items()}

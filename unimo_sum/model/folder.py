@@ -15,7 +15,7 @@ from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings
 
 SETTINGS_FILE = "unimo_sum.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 added the objective and the copy mode, whose defaults are version 1's
 SAMPLES = 256
 ENCODE_GRAPH, STEP_GRAPH = "encode.onnx", "step.onnx"
 
@@ -60,8 +60,8 @@ def is_model_file(file: Path) -> bool:
 
 def read_versioned(file: Path) -> dict[str, Any]:
     content = read_json(file)
-    if (version := content.pop("format_version", None)) != FORMAT_VERSION:
-        raise UserError(f"{file} has format version {version}, and this release reads {FORMAT_VERSION}. Upgrade.")
+    if (version := content.pop("format_version", None)) not in range(1, FORMAT_VERSION + 1):
+        raise UserError(f"{file} has format version {version}, and this release reads up to {FORMAT_VERSION}. Upgrade.")
     return content
 
 

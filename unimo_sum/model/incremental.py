@@ -11,19 +11,24 @@ from paddle.nn import functional as F
 from unimo_sum.errors import UserError
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention
-from unimo_sum.model.config import BLOCK
+from unimo_sum.model.config import BLOCK, ModelConfig
 from unimo_sum.model.network import Network
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 BANNED = -1e9
 
 
-def banned_ids(tokenizer: Tokenizer, vocab_size: int) -> list[int]:
+def banned_ids(tokenizer: Tokenizer, config: ModelConfig) -> list[int]:
+    """The rows of the vocabulary that get no probability."""
+    vocab_size = config.vocab_size
     if tokenizer.vocab_size > vocab_size:
         raise UserError(
             f"vocab.txt has {tokenizer.vocab_size} tokens but the model has {vocab_size}. They are not from one model."
         )
-    return [*tokenizer.never_generated, *range(tokenizer.vocab_size, vocab_size)]
+    banned = {*tokenizer.never_generated, tokenizer.target_marks(config.objective)[0]}
+    if config.copies_by_bias:  # a source's unknown characters take their probability from [UNK]
+        banned.remove(tokenizer.unk_token_id)
+    return [*banned, *range(tokenizer.vocab_size, vocab_size)]
 
 
 def encode(network: Network, ids: Tensor, positions: Tensor, attention: Attention) -> list[Tensor]:
@@ -68,7 +73,7 @@ class Step(nn.Layer):
         super().__init__()
         self.network = network
         bias = network.lm_head.decoder_bias.numpy()
-        bias[banned_ids(tokenizer, len(bias))] = BANNED
+        bias[banned_ids(tokenizer, network.config)] = BANNED
         filler = -len(bias) % BLOCK
         self.blocks = (len(bias) + filler) // BLOCK
         self.bias = paddle.to_tensor(np.pad(bias, (0, filler), constant_values=BANNED))
@@ -87,14 +92,22 @@ class Step(nn.Layer):
             keys, values = layer.keys_and_values(hidden)
             hidden = layer.update(hidden, keys, values, attention)
             entries += [keys, values]
+        final = hidden
+        if network.config.has_slots:  # each beam fed a token, which is cached, and then a slot, which predicts
+            entries, final = [self.pairs(entry)[0] for entry in entries], self.pairs(hidden)[1]
 
-        probs = F.softmax(ops.linear(network.lm_head(hidden), self.words, self.bias, transposed=True))
+        probs = F.softmax(ops.linear(network.lm_head(final), self.words, self.bias, transposed=True))
         outputs = [*self.likeliest(probs, inputs["counts"]), paddle.index_sample(probs, inputs["watched"])]
         if network.copy_head is not None:
             query = attention.by_head(network.copy_head.query(hidden))
             affinity = paddle.matmul(query, cache[-1], transpose_y=True).sum(1).flatten(0, 1)  # [beams, slots]
-            outputs.append(network.copy_head(hidden, affinity, inputs["copy_cues"], inputs["copy_mask"]))
+            affinity = affinity[1::2] if network.config.has_slots else affinity
+            outputs.append(network.copy_head(final, affinity, inputs["copy_cues"], inputs["copy_mask"]))
         return outputs, entries
+
+    def pairs(self, rows: Tensor) -> list[Tensor]:
+        """The even rows, and the odd ones."""
+        return paddle.split(rows.reshape([-1, 2 * self.network.config.hidden_size]), 2, axis=1)
 
     def likeliest(self, probs: Tensor, counts: Tensor) -> list[Tensor]:
         """Exact top-k in two passes, the best blocks and then their best tokens: several times faster than one."""

@@ -54,9 +54,14 @@ def adapt_network(
         config = replace(config, num_hidden_layers=settings.num_layers)
     if settings.dropout is not None:
         config = replace(config, hidden_dropout_prob=settings.dropout, attention_probs_dropout_prob=settings.dropout)
+    config = replace(config, objective=settings.objective or config.objective)
     if settings.copy_head and not config.copy_head:
-        config = replace(config, copy_head=True)
-        weights |= new_copy_head(config.hidden_size, folder.summarizes, random)
+        config = replace(
+            config,
+            copy_head=True,
+            copy_mode="bias" if config.has_slots else "mixture",
+        )
+        weights |= new_copy_head(config.hidden_size, folder.summarizes, random, config.copies_by_bias)
     if (added := vocab_size - config.vocab_size) > 0:
         config = replace(config, vocab_size=vocab_size)
         words, bias = (tensor_of(weights, name, folder.path) for name in (WORD_EMBEDDINGS, DECODER_BIAS))

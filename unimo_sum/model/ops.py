@@ -1,6 +1,8 @@
 """Linear, layer norm and dropout. On a CPU, Paddle's own gradients and masks cost as much as the products do."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,10 @@ from paddle import Tensor, nn
 from paddle.autograd import PyLayer
 from paddle.nn import functional as F
 
+from unimo_sum.model import bf16
+
 EPSILON = 1e-5
-noise = threading.local()  # lanes would draw from Paddle's one generator in a different order each time
+per_thread = threading.local()  # lanes would draw from Paddle's one generator in a different order each time
 
 
 def trains_on_cpu(*inputs: Tensor) -> bool:
@@ -22,29 +26,45 @@ def view(tensor: Tensor) -> np.ndarray:
     return np.from_dlpack(tensor.detach())
 
 
-def affine(x: Tensor, weight: Tensor, bias: Tensor, transposed: bool) -> Tensor:
-    y = paddle.matmul(x, weight, transpose_y=transposed)
-    np.add(view(y), view(bias), out=view(y))
-    return y
+@contextmanager
+def bf16_products() -> Iterator[None]:
+    """Within it, this thread's dense layers multiply in bfloat16, and so will their gradients."""
+    per_thread.bf16 = True
+    try:
+        yield
+    finally:
+        per_thread.bf16 = False
+
+
+def add_bias(product: Tensor, bias: Tensor) -> Tensor:
+    np.add(view(product), view(bias), out=view(product))
+    return product
+
+
+def in_bf16(tensor: Tensor) -> np.ndarray:
+    return bf16.rounded(np.ascontiguousarray(view(tensor)))
 
 
 class Affine(PyLayer):
     """Paddle sums a bias's gradient one element at a time."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, transposed: bool) -> Tensor:
-        context.save_for_backward(x, weight)
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, transposed: bool, low: bool) -> Tensor:
         context.transposed, context.wanted = transposed, [not tensor.stop_gradient for tensor in (x, weight, bias)]
-        return affine(x, weight, bias, transposed)
+        context.factors = (in_bf16(x), in_bf16(weight)) if low else None
+        if low:
+            return add_bias(bf16.matmul(*context.factors, transpose_y=transposed), bias)
+        context.save_for_backward(x, weight)
+        return add_bias(paddle.matmul(x, weight, transpose_y=transposed), bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight = context.saved_tensor()
+        matmul, upstream = (bf16.matmul, in_bf16(gradient)) if context.factors else (paddle.matmul, gradient)
+        (x, weight), context.factors = context.factors or context.saved_tensor(), None
         for_x, for_weight, for_bias = context.wanted
-        factors = (gradient, x) if context.transposed else (x, gradient)
         return (
-            paddle.matmul(gradient, weight, transpose_y=not context.transposed) if for_x else None,
-            paddle.matmul(*factors, transpose_x=True) if for_weight else None,
+            matmul(upstream, weight, transpose_y=not context.transposed) if for_x else None,
+            matmul(*((upstream, x) if context.transposed else (x, upstream)), transpose_x=True) if for_weight else None,
             paddle.to_tensor(view(gradient).sum(0)) if for_bias else None,
         )
 
@@ -75,7 +95,7 @@ class Normalize(PyLayer):
 class Masked(PyLayer):
     @staticmethod
     def forward(context: Any, x: Tensor, rate: float) -> Tensor:
-        bits = noise.generator.random_raw(x.size // 4 + 1)
+        bits = per_thread.generator.random_raw(x.size // 4 + 1)
         context.kept = (bits.view(np.uint16)[: x.size] >= round(rate * 2**16)).reshape(x.shape)
         context.scale = 1 / (1 - rate)
         return Masked.backward(context, x)
@@ -88,16 +108,17 @@ class Masked(PyLayer):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor, transposed: bool = False) -> Tensor:
-    if trains_on_cpu(x, weight, bias):
-        return Affine.apply(x, weight, bias, transposed)
-    if paddle.in_dynamic_mode() and x.place.is_cpu_place():
-        return affine(x, weight, bias, transposed)
-    return paddle.matmul(x, weight, transpose_y=True) + bias if transposed else F.linear(x, weight, bias)
+    if not (paddle.in_dynamic_mode() and x.place.is_cpu_place()):
+        return paddle.matmul(x, weight, transpose_y=True) + bias if transposed else F.linear(x, weight, bias)
+    low = getattr(per_thread, "bf16", False)
+    if low or trains_on_cpu(x, weight, bias):
+        return Affine.apply(x, weight, bias, transposed, low)
+    return add_bias(paddle.matmul(x, weight, transpose_y=transposed), bias)
 
 
 def seed_dropout(*seeds: int) -> None:
     """For this thread, on a CPU."""
-    noise.generator = np.random.SFC64(seeds)
+    per_thread.generator = np.random.SFC64(seeds)
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:

@@ -34,7 +34,7 @@ def predict(records: Iterable[Record], total: int | None, output: str, given: Ma
     check_writable(output, total or 0)
     runtime, unit = pick(RuntimeSettings, given), pick(MetricSettings, given).metric_unit
     folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
-    plan = Plan.of({**folder.settings, **given}, folder.config.max_position_embeddings)
+    plan = Plan.of({**folder.settings, **given}, folder.config)
     journal = None
     if output != "-" and (Path(output).is_file() or not Path(output).exists()):
         check_output("--output_path", output, [str(file) for file in folder.path.iterdir() if is_model_file(file)])

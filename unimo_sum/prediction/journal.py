@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 
 
 def checksum(record: Record) -> int:
-    return zlib.crc32(record.source.encode(errors="replace"))
+    return zlib.crc32((record.raw_source or record.source).encode(errors="replace"))
 
 
 @dataclass(frozen=True)

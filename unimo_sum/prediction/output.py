@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Any
 from unimo_sum.data.records import Record
 from unimo_sum.data.streams import suffix_of
 from unimo_sum.data.writing import write_predictions
+from unimo_sum.decoding.selection import NO_KEYWORDS, NO_PREFIX, SHORT
 from unimo_sum.prediction.row_warnings import (
     EMPTY,
-    NO_KEYWORDS,
-    NO_PREFIX,
-    SHORT,
     SHORTENED,
     UNFINISHED,
     UNSUPPORTED,
@@ -34,7 +32,7 @@ LANGUAGE_WITHIN = 200  # rows
 def warnings_of(summary: Summary) -> list[str]:
     found = {EMPTY: summary == Summary(), SHORTENED: summary.truncated, UNFINISHED: not summary.finished}
     unsupported = [UNSUPPORTED + text for text in summary.unsupported]
-    return [*(warning for warning, holds in found.items() if holds), *getattr(summary, "notes", ()), *unsupported]
+    return [*(warning for warning, holds in found.items() if holds), *summary.notes, *unsupported]
 
 
 def added_columns(summary: Summary, num_candidates: int) -> dict[str, Any]:
@@ -60,7 +58,7 @@ def is_chinese(results: Iterable[Result]) -> bool:
 def log_counts(counts: Counter[str], plan: Plan) -> None:
     limit = f"--max_dec_len {plan.decoding.max_dec_len}"
     closing = {
-        EMPTY: "have no source text, and got an empty summary.",
+        EMPTY: "have no words in their source, and got an empty summary.",
         SHORT: "have a source no longer than a headline, which was returned as it is.",
         SHORTENED: f"did not fit --max_seq_len {plan.lengths.max_seq_len}, and were shortened"
         f"{KEPT.get(plan.lengths.long_source, '')}.",

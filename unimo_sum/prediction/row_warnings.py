@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from unimo_sum.decoding.selection import NO_KEYWORDS, NO_PREFIX, SHORT
+
 EMPTY, SHORTENED, UNFINISHED = "empty source", "source shortened", "unfinished"
-SHORT, NO_PREFIX, NO_KEYWORDS = "short source", "prefix does not fit", "keywords do not fit"
 UNSUPPORTED = "not in the source: "  # then the number or the name
 PLAIN_WORDS = {
     EMPTY: ("There is no article to summarize.", "没有正文，未生成。"),

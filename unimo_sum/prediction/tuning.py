@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from unimo_sum.data.lengths import percentile
 from unimo_sum.data.records import Record
 from unimo_sum.metrics.rouge import best_rouge
 from unimo_sum.metrics.settings import MetricSettings
@@ -16,7 +15,6 @@ from unimo_sum.model.folder import SETTINGS_FILE, ModelFolder, write_settings
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.settings import DecodingSettings, RuntimeSettings, pick
 from unimo_sum.summarizer import Plan, Summarizer, Summary
-from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 MIN_GAIN = 0.1  # of ROUGE-L
@@ -39,11 +37,11 @@ def is_past_chance(gains: np.ndarray) -> bool:
     return len(gains) > 1 and bool(gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
-def options_for(current: DecodingSettings, title_tokens: Sequence[int]) -> dict[str, list[Any]]:
-    shortest = [min(percentile(title_tokens, percent), current.max_dec_len - 1) for percent in (25, 50)]
-    options: dict[str, list[Any]] = {"min_dec_len": shortest, "no_repeat_ngram_size": [2, 3]}
+def options_for(current: DecodingSettings) -> dict[str, list[Any]]:
+    """The values to try. None makes summaries longer: ROUGE rewards running on, and a reader does not."""
+    options: dict[str, list[Any]] = {"no_repeat_ngram_size": [3]}
     if current.width > 1:
-        options |= {"length_penalty": [0.6, 1.2, 2.0], "select": ["score", "vote"]}
+        options |= {"length_penalty": [0.6, 1.2], "select": ["score", "vote"]}
     return options
 
 
@@ -59,7 +57,7 @@ def tune(
     Gives the first attempt and the best.
     """
     summarizer = Summarizer.open(folder, pick(RuntimeSettings, values), values)
-    tokenizer, plan = Tokenizer.from_pretrained(folder.path), summarizer.plan()
+    plan = summarizer.plan()
     texts, titles = [record.source for record in records], [record.references[0] for record in records]
     unit = pick(MetricSettings, values).metric_unit or choose_unit(titles)
     references = [[split_units(text, unit) for text in record.references] for record in records]
@@ -74,7 +72,7 @@ def tune(
         return Attempt(changes, changed, summaries, scores)
 
     first = best = attempt({})
-    for name, options in options_for(plan.decoding, [len(tokenizer.encode(title).ids) for title in titles]).items():
+    for name, options in options_for(plan.decoding).items():
         for value in dict.fromkeys(options) if name not in fixed else ():
             if value != getattr(plan.decoding, name):
                 tried = attempt(best.changes | {name: value})

@@ -8,23 +8,44 @@ HIDDEN = -1e4  # added to the attention score of what a token may not see
 Features = dict[str, Any]  # under PaddleNLP's names: lists of ints, and a [length, length] attention_mask
 
 
-def lay_out(source: list[int], target: list[int], continuous: bool = False, with_mask: bool = True) -> Features:
-    """The features of `[CLS] source [SEP]` followed by `[CLS] title [MASK]`, both given with their marks.
+def lay_out(
+    source: list[int],
+    target: list[int],
+    continuous: bool = False,
+    with_mask: bool = True,
+    objective: str = "next_token",
+) -> Features:
+    """The features of a source and a target, both given with the marks around them. Every token sees the source.
 
-    Every token sees the source. A target token also sees the target up to itself, and predicts the next one.
+    next_token  `[CLS] source [SEP] [CLS] a b [MASK]`: a target token sees those before it, and predicts the next one.
+    mask_slot   `[CLS] source [SEP] a b [MASK] [MASK] [MASK]`: a slot has the position of the token that it predicts
+                (a, b, then [SEP]) and sees the tokens before that one. Nothing sees a slot but the slot itself.
     """
-    start, length = len(source), len(source) + len(target)
+    start, labels = len(source), target[1:]
+    if objective == "mask_slot":
+        written, slots = target[1:-1], target[:1] * max(len(labels), 1)
+    else:
+        written, slots = target, []
+    places = [*range(len(written)), *range(len(slots))]  # within the summary
+    length, first_position = start + len(places), start if continuous or slots else 0
     features: Features = {
-        "input_ids": source + target,
-        "token_type_ids": [0] * start + [1] * len(target),
+        "input_ids": source + written + slots,
+        "token_type_ids": [0] * start + [1] * len(places),
         "seq_len": length,
-        "position_ids": [*range(length)] if continuous else [*range(start), *range(len(target))],
+        "position_ids": [*range(start), *(first_position + place for place in places)],
     }
     if with_mask:
-        features["attention_mask"] = mask = np.zeros((length, length), "float32")  # [queries, keys]
-        mask[:, start:] = HIDDEN
-        mask[start:, start:][np.tri(len(target), dtype=bool)] = 0
-    return features | {"masked_positions": [*range(start, length - 1)], "labels": target[1:]}
+        visible = np.eye(length, dtype=bool)  # [queries, keys]
+        visible[:, :start] = True
+        visible[start:, start : start + len(written)] |= np.greater.outer(places, range(len(written)))
+        features["attention_mask"] = np.where(visible, np.float32(0), np.float32(HIDDEN))
+    first_predicting = length - len(slots) if slots else start
+    return features | {"masked_positions": [*range(first_predicting, first_predicting + len(labels))], "labels": labels}
+
+
+def target_length(title_tokens: int, objective: str) -> int:
+    """How many tokens `lay_out` makes of a title."""
+    return 2 * title_tokens + 1 if objective == "mask_slot" else title_tokens + 2
 
 
 def pad_left(features: Features, padding: int, pad_id: int) -> Features:

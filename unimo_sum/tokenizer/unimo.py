@@ -115,6 +115,12 @@ class Tokenizer:
                 words.append(" " if token == SPACE_TOKEN else token.removeprefix("##"))
         return words
 
+    def target_marks(self, objective: str) -> tuple[int, int]:
+        """The ids of the token that a summary's first token is predicted from, and of the token that ends it."""
+        if objective == "mask_slot":
+            return self.mask_token_id, self.sep_token_id
+        return self.cls_token_id, self.mask_token_id
+
     def gen_encode(
         self,
         source: str | list[int],
@@ -134,6 +140,7 @@ class Tokenizer:
         continuous_position: bool = False,
         *,
         return_labels: bool = False,
+        objective: str = "next_token",
     ) -> layout.Features:
         """The features of `[CLS] (title [SEP]) source [SEP] [CLS] target [MASK]`, from texts or from their ids.
 
@@ -145,19 +152,21 @@ class Tokenizer:
 
         if target is not None and add_start_token_for_decoding:
             raise UserError("gen_encode got both target and add_start_token_for_decoding. Give one of them.")
-        first, second = [self.cls_token_id], [self.cls_token_id] if add_start_token_for_decoding else []
+        start, end = self.target_marks(objective)
+        first, second = [self.cls_token_id], [start] if add_start_token_for_decoding else []
         if title is not None:
             first += [*ids_of(title, max_title_len - 1), self.sep_token_id]
         if target is not None:
-            second = [self.cls_token_id, *ids_of(target, max_target_len - 2), self.mask_token_id]
-        room = max_seq_len - len(first) - len(second) - 1
+            second = [start, *ids_of(target, max_target_len - 2), end]
+        taken = len(second) if target is None else layout.target_length(len(second) - 2, objective)
+        room = max_seq_len - len(first) - taken - 1
         if room < 0:
             raise UserError(
                 f"max_seq_len {max_seq_len} leaves no room for the source. Raise it, or lower max_target_len."
             )
         first += [*ids_of(source, room), self.sep_token_id]
 
-        features = layout.lay_out(first, second, continuous_position, return_attention_mask)
+        features = layout.lay_out(first, second, continuous_position, return_attention_mask, objective)
         if pad_to_max_seq_len:
             features = layout.pad_left(features, max_seq_len - features["seq_len"], self.pad_token_id)
         wanted = {

@@ -14,11 +14,14 @@ from unimo_sum.data.records import Record
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.splitting import count_shared, hold_out
 from unimo_sum.data.spool import Pairs, spool
+from unimo_sum.data.support import well_supported
+from unimo_sum.data.swapped import refuse_swapped
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.runtime.startup import import_paddle, quietly
 from unimo_sum.settings import DecodingSettings, LengthSettings, VocabularySettings
+from unimo_sum.tokenizer.layout import target_length
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
@@ -43,10 +46,15 @@ def paths_of(data: Data) -> tuple[str, ...] | None:
 
 
 def read_split(
-    split: str, data: Data | None, dataset: str | None, files: FileSettings, need_target: bool = True
+    split: str,
+    data: Data | None,
+    dataset: str | None,
+    files: FileSettings,
+    need_target: bool = True,
+    cleaned: bool = True,
 ) -> Iterator[Record]:
     if data is not None:
-        return read_records(data, files, need_target=need_target)
+        return read_records(data, files, need_target=need_target, cleaned=cleaned)
     if dataset:
         return read_dataset(dataset, split)
     raise UserError(f"Give {'--train_file' if split == 'train' else '--eval_file'}, or --dataset lcsts_new.")
@@ -70,8 +78,9 @@ def read_dataset(name: str, split: str) -> Iterator[Record]:
         yield Record(row["source"].strip(), tuple(filter(None, [row["target"].strip()])), row, number)
 
 
-def read_pairs(split: str, data: Data | None, dataset: str | None, files: FileSettings) -> Pairs:
-    pairs = spool(read_split(split, data, dataset, files))
+def read_pairs(split: str, data: Data | None, dataset: str | None, files: FileSettings, cleaned: bool = True) -> Pairs:
+    records = read_split(split, data, dataset, files, cleaned=cleaned)
+    pairs = spool(refuse_swapped(records) if cleaned else records)
     if not len(pairs):
         raise UserError(f"No {split} row has both a source and a title. Check --source_field and --target_field.")
     if pairs.skipped:
@@ -79,17 +88,19 @@ def read_pairs(split: str, data: Data | None, dataset: str | None, files: FileSe
     return pairs
 
 
-def load_data(rows: Data | None, eval_data: Data | None, settings: TrainingSettings) -> tuple[Pairs, Pairs | None]:
+def load_data(
+    rows: Data | None, eval_data: Data | None, settings: TrainingSettings, cleaned: bool = True
+) -> tuple[Pairs, Pairs | None]:
     """The training pairs and, if the run evaluates, the dev pairs. Rows not given here come from the settings."""
     data, files, run = settings.data, settings.files, settings.run
     eval_data = data.eval_file if eval_data is None else eval_data
-    train = read_pairs("train", data.train_file if rows is None else rows, data.dataset, files)
+    train = read_pairs("train", data.train_file if rows is None else rows, data.dataset, files, cleaned)
     if not (run.do_eval or data.eval_fraction):
         if eval_data is not None:
             logger.warning("--eval_file is not used without --do_eval.")
         return train, None
     if eval_data is not None or (data.dataset and not data.eval_fraction):
-        dev = read_pairs("dev", eval_data, data.dataset, files)
+        dev = read_pairs("dev", eval_data, data.dataset, files, cleaned)
         if shared := count_shared(train, dev):
             logger.warning("%d of %d dev rows are also in the training rows, so scores will flatter.", shared, len(dev))
     else:
@@ -97,6 +108,14 @@ def load_data(rows: Data | None, eval_data: Data | None, settings: TrainingSetti
         train, dev = hold_out(train, share, settings.decoding.seed)
         logger.info("Held out %d rows to evaluate on.", len(dev))
     return train, dev.select(spread(len(dev), run.max_eval_samples))
+
+
+def leave_out_unsupported(pairs: Pairs, min_overlap: float) -> Pairs:
+    kept = well_supported(pairs, min_overlap) if min_overlap else pairs
+    if left_out := len(pairs) - len(kept):
+        message = "Left out %d of %d training rows, whose titles say much that their sources do not (--min_overlap %s)."
+        logger.info(message, left_out, len(pairs), min_overlap)
+    return kept
 
 
 def prepare_tokenizer(folder: ModelFolder, settings: VocabularySettings, sample: list[tuple[str, str]]) -> Tokenizer:
@@ -110,7 +129,7 @@ def prepare_tokenizer(folder: ModelFolder, settings: VocabularySettings, sample:
     return pad_vocab(tokenizer, settings.pad_vocab_to_multiple_of)
 
 
-def row_lengths(pairs: Pairs, tokenizer: Tokenizer, settings: TrainingSettings) -> np.ndarray:
+def row_lengths(pairs: Pairs, tokenizer: Tokenizer, settings: TrainingSettings, objective: str) -> np.ndarray:
     """Each row's length: in tokens where batches have a token budget, and otherwise in characters, which is free."""
     if not settings.batching.max_tokens:
         return pairs.char_lengths()
@@ -118,7 +137,10 @@ def row_lengths(pairs: Pairs, tokenizer: Tokenizer, settings: TrainingSettings) 
     with show_progress("Counting tokens", 2 * len(pairs)) as progress:
         for column, limit in (("content", lengths.max_seq_len), ("title", lengths.max_target_len)):
             for rows, texts in pairs.scan(column):
-                counts[rows] += [len(tokenizer.encode(text, limit - MARKS).ids) + MARKS for text in texts]
+                sizes = (len(tokenizer.encode(text, limit - MARKS).ids) for text in texts)
+                counts[rows] += [
+                    target_length(size, objective) if column == "title" else size + MARKS for size in sizes
+                ]
                 progress.advance(len(rows))
     return np.minimum(counts, lengths.max_seq_len)
 
@@ -154,8 +176,9 @@ class TokenLengths:
         window = max(min(positions, 512), folder.settings["max_seq_len"])  # the second, if positions were stretched
         return asdict(suggest_lengths(self.sources, self.titles, positions)) | {"max_seq_len": window}
 
-    def warn(self, lengths: LengthSettings, decoding: DecodingSettings) -> None:
-        together = self.sources + np.minimum(self.titles + MARKS, lengths.max_target_len) + MARKS
+    def warn(self, lengths: LengthSettings, decoding: DecodingSettings, objective: str) -> None:
+        titles = np.minimum(self.titles, lengths.max_target_len - MARKS).tolist()
+        together = self.sources + [target_length(title, objective) for title in titles] + MARKS
         notes = {
             f"titles are longer than --max_target_len {lengths.max_target_len} allows, and are cut": share_over(
                 self.titles + MARKS, lengths.max_target_len

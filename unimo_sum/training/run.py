@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from unimo_sum.data.reading import Data
+from unimo_sum.data.tags import frequent_tags
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.report import Report
 from unimo_sum.model.folder import ModelFolder
@@ -18,7 +19,14 @@ from unimo_sum.runtime import ranks
 from unimo_sum.runtime.log import log_to_stderr
 from unimo_sum.runtime.startup import start_paddle
 from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.training.dataset import TokenLengths, load_data, paths_of, prepare_tokenizer, sample_of
+from unimo_sum.training.dataset import (
+    TokenLengths,
+    leave_out_unsupported,
+    load_data,
+    paths_of,
+    prepare_tokenizer,
+    sample_of,
+)
 from unimo_sum.training.run_folder import RunFolder, check_same_run, read_state
 from unimo_sum.training.settings import NAMES, TrainingSettings, fit_recipe, resumed_settings
 
@@ -70,16 +78,18 @@ def prepare_and_fit(
     if settings.run.do_eval or settings.data.eval_fraction:
         check_output_path(settings.output.output_path, settings.data.files)
     checkpoint = run_folder.to_resume(settings.run, name)
-    pairs, dev = load_data(rows, eval_data, settings)
+    state = read_state(checkpoint) if checkpoint else None
+    pairs, dev = load_data(rows, eval_data, settings, cleaned=state.cleaned if state else True)
     folder = ModelFolder.open(str(checkpoint or name))
     if folder.is_export:
         raise UserError(f"{name} is an export, which cannot be trained. Give the checkpoint that it came from.")
 
     # The user's values win over the recipe's, those over lengths fitted to the rows, and those over the model's own.
-    state, sample = read_state(checkpoint) if checkpoint else None, sample_of(pairs)
     recipe = resumed_settings(recipe, state.identity) if state else fit_recipe(recipe, given, folder)
     stored = {name: value for name, value in folder.settings.items() if name != "seed"}
     settings = settings.updated({**stored, **recipe, **given})
+    pairs = leave_out_unsupported(pairs, settings.data.min_overlap)
+    sample = sample_of(pairs)
     if checkpoint:
         tokenizer = Tokenizer.from_pretrained(checkpoint)
     else:
@@ -90,7 +100,9 @@ def prepare_and_fit(
     settings.check(folder, tokenizer)
     if checkpoint and state:
         check_same_run(checkpoint, state, settings.identity(pairs, dev))
-    lengths.warn(settings.lengths, settings.decoding)
+    lengths.warn(settings.lengths, settings.decoding, settings.network.objective or folder.config.objective)
+    if tags := frequent_tags([title for _, title in sample]):
+        logger.warning("%s", tags)
 
     with run_folder.claimed() if ranks.rank() == 0 else nullcontext():
         start_paddle(settings.runtime)

@@ -31,6 +31,7 @@ class State:
     epoch: int = 0
     step_in_epoch: int = 0
     evaluation_due: bool = False
+    cleaned: bool = True  # whether its rows are read without their markup, which version 1 kept
     scores: list[tuple[int, float]] = field(default_factory=list)  # step and ROUGE-L of each evaluation
 
     @property
@@ -104,7 +105,7 @@ class RunFolder:
 
 
 def read_state(checkpoint: Path) -> State:
-    return State(**read_versioned(checkpoint / STATE_FILE))
+    return State(**{"cleaned": False} | read_versioned(checkpoint / STATE_FILE))
 
 
 def check_same_run(checkpoint: Path, state: State, identity: dict[str, Any]) -> None:

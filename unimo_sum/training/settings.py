@@ -18,14 +18,19 @@ if TYPE_CHECKING:  # `--help` reads this file
     from unimo_sum.tokenizer.unimo import Tokenizer
 
 RECIPE_LAYERS = 12  # of the models that the recipes are written for
-DECIDING = (  # the weights that a run ends with
-    groups.NetworkSettings,
-    groups.VocabularySettings,
-    groups.LengthSettings,
-    groups.BatchSizeSettings,
-    groups.BatchSettings,
-    groups.OptimizerSettings,
-)
+DECIDING = {  # the settings that decide the weights, and their defaults
+    name: field.default
+    for group in (
+        groups.NetworkSettings,
+        groups.VocabularySettings,
+        groups.LengthSettings,
+        groups.BatchSizeSettings,
+        groups.BatchSettings,
+        groups.OptimizerSettings,
+    )
+    for name, field in options(group).items()
+    if name != "recompute"  # which changes no number, and is the cure for running out of memory
+} | {"min_overlap": 0.0}
 
 
 @dataclass(frozen=True)
@@ -59,19 +64,21 @@ class TrainingSettings:
     def identity(self, train: "Pairs", dev: "Pairs | None") -> dict[str, Any]:
         """What must not change for a resumed run to be the same run."""
         flat = self.flat()
-        values = {f"--{name}": flat[name] for group in DECIDING for name in names(group)}
-        del values["--recompute"]  # changes no number, and is the cure for running out of memory
+        values = {f"--{name}": flat[name] for name in DECIDING}
         values |= {"--seed": self.decoding.seed, "the number of ranks": ranks.world_size()}
         values |= {"the training rows": train.fingerprint, "the dev rows": dev.fingerprint if dev else None}
         return json.loads(json.dumps(values))
 
     def check(self, folder: "ModelFolder", tokenizer: "Tokenizer") -> None:
+        from unimo_sum.tokenizer.layout import target_length
+
         network, lengths, layers = self.network, self.lengths, folder.config.num_hidden_layers
         if (network.num_layers or 0) > layers:
             raise UserError(f"--num_layers {network.num_layers} is more than the model's {layers}. Lower it.")
         if network.freeze_layers > (kept := network.num_layers or layers):
             raise UserError(f"--freeze_layers {network.freeze_layers} is more than the model's {kept}. Lower it.")
-        if lengths.max_seq_len <= lengths.max_target_len + 2:
+        objective = network.objective or folder.config.objective
+        if lengths.max_seq_len <= target_length(lengths.max_target_len - 2, objective) + 2:
             raise UserError(
                 f"--max_seq_len {lengths.max_seq_len} leaves no room for a source beside "
                 f"--max_target_len {lengths.max_target_len}. Raise the first, or lower the second."
@@ -95,11 +102,12 @@ def fit_recipe(recipe: Mapping[str, Any], given: Mapping[str, Any], folder: "Mod
     fitted, layers = dict(recipe), pick(groups.NetworkSettings, given).num_layers or folder.config.num_hidden_layers
     if "freeze_layers" in recipe:
         fitted["freeze_layers"] = recipe["freeze_layers"] * min(layers, RECIPE_LAYERS) // RECIPE_LAYERS
+    if folder.summarizes or folder.model_type == "unimo":  # it has learnt to write in one way already
+        fitted.pop("objective", None)
     return fitted
 
 
 def resumed_settings(recipe: Mapping[str, Any], identity: Mapping[str, Any]) -> dict[str, Any]:
     """The recipe as the run began with it, whatever a later release has made of it."""
-    deciding = {name: field.default for group in DECIDING for name, field in options(group).items()}
-    began_with = {name: identity.get(f"--{name}", default) for name, default in deciding.items()}
+    began_with = {name: identity.get(f"--{name}", default) for name, default in DECIDING.items()}
     return {**recipe, **began_with} if recipe else {}

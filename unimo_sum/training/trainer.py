@@ -64,9 +64,9 @@ def fit(
     network = adapt_network(folder, settings.network, tokenizer.vocab_size, args.max_seq_len, seed)
     freeze(network, settings.network)
     stepper = Stepper(network, optimization, thread_count(settings.runtime))
-    if optimization.use_amp and not stepper.use_amp:
-        logger.warning("--use_amp does nothing on a CPU.")
-    lengths = row_lengths(pairs, tokenizer, settings)
+    if optimization.use_amp and not stepper.precision:
+        logger.info("--use_amp does nothing on a CPU, except with --amp_dtype bf16 on one that has AVX-512 BF16.")
+    lengths = row_lengths(pairs, tokenizer, settings, network.config.objective)
     sampler = Sampler(lengths, args.batch_size, settings.batching, seed, ranks.rank(), ranks.world_size())
     if state:
         logger.info("Resuming from %s", folder.path)
@@ -89,7 +89,7 @@ def fit(
             batch_rows = [rows or [0] for step in steps[steps_done:] for rows in step]
             _, loader = create_data_loader(
                 pairs, tokenizer, args, "train", batch_sampler=batch_rows, settings=settings.batching,
-                long_source=args.long_source, copy_head=network.config.copy_head,
+                long_source=args.long_source, objective=network.config.objective, copy_head=network.config.copy_head,
             )  # fmt: skip
             batches = (Batch.of(arrays) for arrays in loader)
 

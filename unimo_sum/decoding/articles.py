@@ -1,0 +1,110 @@
+"""What comes to be summarized: a text, with the editor's wishes for that one row."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from unimo_sum.data.cells import cell_text
+from unimo_sum.data.cleaning import clean
+from unimo_sum.data.fields import SOURCES, plain
+from unimo_sum.decoding.constraints import banned_pattern, fold
+from unimo_sum.decoding.draft import Draft
+from unimo_sum.decoding.selection import NO_KEYWORDS, NO_PREFIX, SHORT, Summary
+from unimo_sum.errors import UserError
+from unimo_sum.settings import DecodingSettings
+
+Text = str | Mapping[str, Any] | None
+WHAT_TO_PASS = 'Pass a list of texts, such as table["content"], or of dicts that each have a "content".'
+KEYWORD_SEPARATORS = re.compile(r"[，、;；|\n]|,(?!\d{3})|(?<=[^\x00-\x7f])\s+|\s+(?=[^\x00-\x7f])")
+LETTER = re.compile(r"[^\W\d_]")
+ADDRESS = re.compile(r"https?://[!-~]+")
+
+
+@dataclass(frozen=True)
+class Article:
+    text: str
+    prefix: str = ""  # in place of the settings' own, unless empty
+    keywords: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, text: str, row: Mapping[str, Any]) -> "Article":
+        """The text with the row's `prefix` and `keywords`: a list, or a cell that has commas between them."""
+        cells = {plain(name): value for name, value in row.items() if isinstance(name, str) and len(name) < 20}
+        keywords = cells.get("keywords")
+        if not isinstance(keywords, Iterable) or isinstance(keywords, str):
+            keywords = KEYWORD_SEPARATORS.split(text_in(keywords))
+        words = (text_in(word).strip() for word in keywords)
+        return cls(text, text_in(cells.get("prefix")).lstrip(), tuple(filter(None, words)))
+
+    def settings(self, shared: DecodingSettings) -> DecodingSettings:
+        if not (self.prefix or self.keywords):
+            return shared
+        if self.keywords and shared.decode_strategy == "sampling":
+            raise UserError("Sampling cannot promise a row's keywords. Use --decode_strategy beam_search.")
+        return replace(shared, prefix=self.prefix or shared.prefix, keywords=self.keywords or shared.keywords)
+
+
+def text_in(cell: object) -> str:
+    return "" if type(cell).__name__ == "NAType" else cell_text(cell)  # pandas' NA cannot be compared
+
+
+def articles_of(texts: str | Iterable[Text]) -> Iterator[Article]:
+    """A caller's texts or dicts, cleaned. A missing value, as in a pandas column, is an empty text."""
+    if isinstance(texts, Mapping | bytes) or hasattr(texts, "itertuples"):
+        raise TypeError(f"A {type(texts).__name__} is not a list of texts. {WHAT_TO_PASS}")
+    return map(article_of, [texts] if isinstance(texts, str) else texts)
+
+
+def article_of(item: Text) -> Article:
+    if isinstance(item, Mapping):
+        names = sorted((name for name in item if plain(str(name)) in SOURCES), key=lambda name: name != "content")
+        if not names:
+            raise TypeError(f"A dict with the keys {', '.join(map(str, item))} has no text. {WHAT_TO_PASS}")
+        return Article.of(article_of(item[names[0]]).text, item)
+    if isinstance(item, Iterable) and not isinstance(item, str):
+        raise TypeError(f"A {type(item).__name__} is not a text. {WHAT_TO_PASS}")
+    return Article(clean(text_in(item)))
+
+
+def what_fits(draft: Draft) -> tuple[DecodingSettings, tuple[str, ...]]:
+    """The settings less the keywords, or the prefix, that the length limits have no room for, and notes that say so."""
+    settings, notes = draft.settings, []
+
+    def fit(parts: Mapping[str, tuple[int, ...]]) -> bool:
+        tokens, characters = sum(map(len, parts.values())), sum(map(len, parts))
+        return tokens < settings.max_dec_len and characters <= (settings.max_chars or characters)
+
+    prefix = {settings.prefix: draft.prefix}
+    if not fit(prefix):
+        settings, prefix = replace(settings, prefix=""), {}
+        notes.append(NO_PREFIX)
+    if not fit(prefix | draft.keywords):
+        settings = replace(settings, keywords=())
+        notes.append(NO_KEYWORDS)
+    return settings, tuple(notes)
+
+
+def without_the_model(draft: Draft) -> Summary | None:
+    """The summary of a source that has no words, or that is no longer than a headline. A model would only pad it."""
+    source, settings = draft.source, draft.settings
+    if not (source.truncated or LETTER.search(ADDRESS.sub("", source.text))):
+        return Summary()
+    if source.truncated or len(source.ids) - 2 > min(2 * settings.min_dec_len, settings.max_dec_len - 1):
+        return None
+    text, banned = " ".join(source.text.split()), banned_pattern(settings.banned_words)
+    text = text if text.startswith(settings.prefix) else settings.prefix + text
+    if len(text) > (settings.max_chars or len(text)) or (banned and banned.search(fold(text))):
+        return None
+    return (
+        Summary(text, candidates=(text,), notes=(SHORT,)) if all(word in text for word in settings.keywords) else None
+    )
+
+
+def with_notes(summary: Summary, settings: DecodingSettings, notes: tuple[str, ...]) -> Summary:
+    """The summary with `notes`, and with one more if the search found no way to hold the keywords."""
+    if summary == Summary():
+        return summary
+    if not all(word in summary.text for word in settings.keywords):
+        notes += (NO_KEYWORDS,)
+    return replace(summary, notes=summary.notes + notes) if notes else summary
