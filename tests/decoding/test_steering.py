@@ -1,0 +1,177 @@
+"""The editor's controls and `--whole_words` hold on any model, a random one included."""
+
+import re
+from itertools import combinations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.tiny import rows_of, short_rows, write_rows
+from unimo_sum import Summarizer, Summary
+from unimo_sum.decoding.articles import Article
+from unimo_sum.decoding.constraints import Constraints
+from unimo_sum.decoding.draft import Draft
+from unimo_sum.decoding.selection import most_different
+from unimo_sum.model.config import ModelConfig
+from unimo_sum.settings import DecodingSettings
+from unimo_sum.tokenizer.source import read_source
+from unimo_sum.tokenizer.unimo import Tokenizer
+
+TEXTS = [row["content"] for row in short_rows(6)]
+
+
+@pytest.fixture(scope="module", params=["stock_folder", "slot_folder"])
+def summarizer(request):
+    return Summarizer.from_pretrained(request.getfixturevalue(request.param), num_beams=3, max_dec_len=24)
+
+
+@pytest.mark.parametrize("prefix", ["快讯：", "鱻龘👍 ", "Smart HUB: ", "1)《新", "【独家】"])
+@pytest.mark.parametrize("more", [{}, {"max_chars": 16, "close_brackets": True, "whole_words": True}])
+def test_a_summary_starts_with_its_prefix_exactly(summarizer, prefix, more):
+    for summary in summarizer.summarize(TEXTS[:2], prefix=prefix, num_candidates=2, **more):
+        assert all(text.startswith(prefix) and text != prefix for text in summary.candidates)
+        assert len(summary.text) <= more.get("max_chars", 99)
+
+
+@pytest.mark.parametrize("keywords", [["隧道"], ["鱻味馆", "通车"], ["Smart Hub"], ["2027年", "5G"], ["哈哈哈哈"]])
+@pytest.mark.parametrize(
+    "more", [{}, {"max_chars": 12, "whole_words": True, "no_repeat_ngram_size": 2, "prefix": "讯"}]
+)
+def test_a_summary_holds_its_keywords_exactly(summarizer, keywords, more):
+    for summary in summarizer.summarize(TEXTS[:2], keywords=keywords, **more):
+        assert [word for word in keywords if word not in summary.text] == []
+        assert len(summary.text) <= more.get("max_chars", 99)
+        assert summary.notes == ()
+
+
+@settings(max_examples=15)
+@given(
+    st.text("新桥鱻aB1 ：“", max_size=5),
+    st.lists(st.text("通车龘x2", min_size=1, max_size=4), max_size=2),
+    st.integers(2, 14),
+)
+def test_what_the_editor_asks_holds_or_the_row_says_so(summarizer, prefix, keywords, limit):
+    (summary,) = summarizer.summarize(TEXTS[1], prefix=prefix, keywords=keywords, max_chars=limit)
+    prefix = re.sub(" +", " ", prefix).lstrip()
+    assert len(summary.text) <= limit
+    assert summary.text.startswith(prefix) != ("prefix does not fit" in summary.notes) or len(prefix) > limit
+    assert all(word in summary.text for word in keywords) or "keywords do not fit" in summary.notes
+
+
+def test_what_cannot_fit_is_noted_and_the_row_still_gets_a_summary(summarizer):
+    rows = [
+        {"content": TEXTS[0], "prefix": "本报特别报道："},
+        {"content": TEXTS[0], "keywords": ["摩岫岭隧道", "贯通"]},
+    ]
+    found = summarizer.summarize(rows, max_chars=6)
+    assert [summary.notes for summary in found] == [("prefix does not fit",), ("keywords do not fit",)]
+    assert {summary.text for summary in found} == {summarizer.summarize(TEXTS[0], max_chars=6)[0].text}
+
+
+def test_columns_steer_their_own_rows_alone(cli, slot_folder, tmp_path):
+    rows = [{"content": text} for text in TEXTS[:3]]
+    rows[0] |= {"Prefix": "快讯："}
+    rows[2] |= {"keywords": "隧道、学生"}
+    flags = ["--model_name_or_path", slot_folder, "--predict_file", write_rows(tmp_path / "rows.jsonl", rows)]
+    assert "columns steer" in cli("predict", *flags, "--output_path", "out.jsonl").err
+    first, second, third = (row["prediction"] for row in rows_of("out.jsonl"))
+    assert first.startswith("快讯：") and "隧道" in third and "学生" in third
+    assert second == Summarizer.from_pretrained(slot_folder).summarize(TEXTS[1])[0].text
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ("地铁，通车; 票价", ("地铁", "通车", "票价")),
+        ("地铁 5G", ("地铁", "5G")),
+        ("New York,1,299", ("New York", "1,299")),
+        (["a, b", " "], ("a, b",)),
+        (2027.0, ("2027",)),
+        (float("nan"), ()),
+    ],
+)
+def test_a_cell_of_keywords(cell, words):
+    assert Article.of("", {"keywords": cell}).keywords == words
+
+
+ARTICLE = "北京市一名老人获救后被送往医院，花费1000万元，共二十五万人用iPhone6看到，增长3.5%，2014年如此"
+
+
+@pytest.mark.parametrize(
+    ("summary", "allowed"),
+    [
+        ("老人获救花费1000万元", True),
+        ("北京老人被送医院", False),  # 送往
+        ("北京老人获救", True),  # a word within a word
+        ("一名老获救", False),
+        ("医院救后被送往", False),
+        ("花费1000亿元", False),
+        ("花费1000元", False),
+        ("花费100万元", False),
+        ("二十五万人看到", True),
+        ("十五万人看到", False),
+        ("增长3.5%", True),
+        ("增长3%", False),
+        ("增长3.5", False),
+        ("2014年用iphone6", True),
+        ("201年", False),
+        ("用ipad", False),
+    ],
+)
+def test_whole_words(stock_folder, summary, allowed):
+    tokenizer = Tokenizer.from_pretrained(stock_folder).with_tokens(re.findall("[一-鿿]", ARTICLE + summary))
+    asked = DecodingSettings(whole_words=True, min_dec_len=0)
+    rules = Constraints(Draft(read_source(ARTICLE, tokenizer, 99), asked, ModelConfig()))
+    ids = [*tokenizer.tokenize(summary), rules.draft.end]
+    assert all(rules.allows(tuple(ids[:at]), token) for at, token in enumerate(ids)) == allowed
+
+
+def test_a_model_that_loves_digits_writes_only_the_sources(stock_folder):
+    texts = [f"全长{n}公里的隧道于2014年贯通，造价{n}.5亿元" for n in range(10, 22)]
+    babbler = Summarizer.from_pretrained(stock_folder, max_dec_len=9, decode_strategy="sampling", num_candidates=40)
+
+    def invented(**more):
+        pairs = zip(babbler.summarize(texts, **more), texts, strict=True)
+        number = re.compile(r"\d+(?:\.\d+)?|[a-z]+", re.IGNORECASE).findall
+        return [n for summary, text in pairs for n in number(" ".join(summary.candidates)) if n not in number(text)]
+
+    assert invented() and not invented(whole_words=True)
+
+
+def test_candidates_open_differently_and_leave_the_summary_as_it_was(summarizer):
+    alone, several = (summarizer.summarize(TEXTS, num_candidates=count, close_brackets=True) for count in (1, 3))
+    assert [summary.text for summary in several] == [summary.text for summary in alone]
+    assert sum(len({text[0] for text in summary.candidates}) > 1 for summary in several) >= 4
+    assert all(a != b for summary in several for a, b in combinations(summary.candidates, 2))
+
+
+def test_near_copies_are_candidates_only_when_nothing_else_is():
+    texts = ["新桥今日正式通车", "新桥今日正式通车了", "市民出行更方便", "新桥通车"]
+    assert most_different(texts, 3) == (texts[0], *texts[2:])
+    assert most_different(texts, 4) == (texts[0], *texts[2:], texts[1])
+
+
+def test_a_short_source_comes_back_and_one_without_words_gets_nothing(summarizer):
+    short, wordless = (
+        ["你好", "暂无", "今天下雨"],
+        ["。", "12345", "https://example.com/a/1", "😀😀", None, float("nan")],
+    )
+    found = summarizer.summarize(short + wordless)
+    assert [(summary.text, summary.notes) for summary in found[:3]] == [(text, ("short source",)) for text in short]
+    assert found[3:] == [Summary()] * 6
+
+
+def test_a_bracket_that_cannot_close_does_not_empty_the_summary(stock_folder):
+    summarizer = Summarizer.from_pretrained(stock_folder, close_brackets=True, num_beams=1, max_dec_len=8)
+    (summary,) = summarizer.summarize(TEXTS[1], prefix="《新桥", banned_words=["》"])
+    assert summary.text.startswith("《新桥") and not summary.finished
+
+
+def test_markup_is_cleaned_and_wrong_containers_are_named(summarizer):
+    import pandas
+
+    assert summarizer.summarize(f"<p>{TEXTS[1]}</p>") == list(summarizer.stream(TEXTS[1]))
+    for wrong in ({"content": TEXTS[0]}, pandas.DataFrame({"content": TEXTS}), [{"title": "a"}], [TEXTS]):
+        with pytest.raises(TypeError, match="Pass a list of texts"):
+            summarizer.summarize(wrong)
