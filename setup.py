@@ -57,7 +57,6 @@ setup(
         "rouge>=1.0.1,<2",
         "sacrebleu>=2.4,<3",
         "safetensors>=0.6,<1",
-        "scipy>=1.13,<2",
         "tokenizers>=0.20,<1",  # 1.0 has no offsets
         "uvicorn>=0.30,<1",
     ],
@@ -76,6 +75,7 @@ setup(
             "pytest-xdist",
             "rouge-score",
             "ruff",
+            "scipy",
             "types-PyYAML",
             "types-requests",
         ],

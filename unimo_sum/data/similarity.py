@@ -68,11 +68,18 @@ def candidates(keys: np.ndarray) -> np.ndarray:
     return np.stack([places[repeats], places[sorted_keys.searchsorted(sorted_keys[repeats])]])
 
 
+def connected_components(links: np.ndarray, nodes: int) -> np.ndarray:
+    """Each node's component under the [2, links] edges, numbered as SciPy does, whose install is 140 MB."""
+    roots = np.arange(nodes)
+    while ((ends := roots[links])[0] != ends[1]).any():
+        np.minimum.at(roots, ends.max(0), ends.min(0))
+        while ((next_roots := roots[roots]) != roots).any():
+            roots = next_roots
+    return (np.cumsum(roots == np.arange(nodes)) - 1)[roots]
+
+
 def article_groups(sketches: np.ndarray) -> np.ndarray:
     """A label for each sketch, shared by those that a chain of near-copies joins."""
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
     whole = np.zeros(len(sketches), np.uint64)
     for part in sketches.view(np.uint64).T:
         whole = (whole ^ whole >> 29) * np.uint64(0x9E3779B97F4A7C15) + part
@@ -84,6 +91,5 @@ def article_groups(sketches: np.ndarray) -> np.ndarray:
         chunks = np.array_split(pairs, pairs.shape[1] // PAIRS_AT_ONCE + 1, axis=1)
         links = labels[np.hstack([chunk[:, are_similar(*sketches[distinct[chunk]])] for chunk in chunks])]
         if links.size:
-            graph = coo_matrix((np.ones(links.shape[1], bool), tuple(links)), shape=(len(labels),) * 2)
-            labels = connected_components(graph, directed=False)[1][labels]
+            labels = connected_components(links, len(labels))[labels]
     return labels[copies]
