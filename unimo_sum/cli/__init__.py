@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from unimo_sum import __version__
 from unimo_sum.cli import flags
-from unimo_sum.errors import UserError
+from unimo_sum.errors import UserError, missing_extra
 from unimo_sum.runtime.log import log_to_stderr
 from unimo_sum.settings import names
 
@@ -53,6 +53,8 @@ def explain(error: Exception) -> str:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")
         return f"--{first['loc'][0]} {first['input']}: {message}." if first["loc"] else message
+    if isinstance(error, ModuleNotFoundError):
+        return missing_extra(str(error.name))
     return str(error)
 
 
@@ -67,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
         return 141
-    except (UserError, ValidationError, OSError) as error:
+    except (UserError, ValidationError, OSError, ModuleNotFoundError) as error:
         print(f"error: {explain(error)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as interrupt:

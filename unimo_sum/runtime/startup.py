@@ -11,7 +11,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from unimo_sum.errors import UserError
+from unimo_sum.errors import UserError, missing_extra
 from unimo_sum.settings import RuntimeSettings
 
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
@@ -65,11 +65,7 @@ def quietly() -> Iterator[None]:
 @cache
 def import_paddle() -> None:
     if find_spec("paddle") is None:
-        raise UserError(
-            "This needs PaddlePaddle. For a CPU: pip install 'paddlepaddle>=3.3,<3.4' (the extra `cpu`).\n"
-            "For a GPU: pip install 'paddlepaddle-gpu>=3.3,<3.4' "
-            "--extra-index-url https://www.paddlepaddle.org.cn/packages/stable/cu126/ (the extra `gpu`)."
-        )
+        raise UserError(missing_extra("PaddlePaddle"))
     if is_amd_with_avx2():
         os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")  # or MKL takes a path of half the speed
     os.environ.setdefault("GLOG_minloglevel", "2")
