@@ -18,6 +18,7 @@ _LETTER = f"[{LATIN}Ａ-Ｚａ-ｚ]"
 _WORD = re.compile(rf"(?<!\d)\d*{_LETTER}(?:{_LETTER}|\d)*")
 _PART = re.compile(rf"([{LATIN}]+|\d+)([ .-]?)")  # of a word, with the mark that may join it to the next
 _MOST_PARTS = 8  # of a word that the source spells apart, and of an acronym
+_COUNTING = re.compile(f"十|[{''.join(DIGITS)}点]+[十百千万萬亿億]")  # how 十五万, 三万五 and 一点五亿 start
 _MINOR_WORDS = frozenset(["a", "an", "and", "for", "in", "of", "on", "the", "to", "with"])
 
 
@@ -48,7 +49,7 @@ def _is_claim(quantity: Quantity) -> bool:
     if number.isascii():
         return number.lower() not in ("zero", "one")
     if quantity.unit is None:
-        return number[0] in DIGITS and number[-1] in "百千万亿"
+        return len(number) > 1 and (quantity.magnitude or bool(_COUNTING.match(number)))
     return quantity.unit in ("%", "元") or number not in ("一", "零", "十", "百", "千", "万") or quantity.rough
 
 
@@ -72,7 +73,9 @@ def _unsupported_claims(claims: list[Quantity], source: str) -> Iterator[Quantit
 def _supports(fact: Quantity, claim: Quantity) -> bool:
     if not _same_unit(fact, claim):
         return False
-    if math.isclose(fact.value, claim.value):
+    if math.isclose(fact.value, claim.value, rel_tol=1e-14):  # every digit of a telephone number counts
+        return True
+    if claim.magnitude and claim.value < fact.value < 10 * claim.value:
         return True
     if claim.unit in ("年", None) and 1900 < max(fact.value, claim.value) < 2100 and claim.step == 1:
         return claim.unit == "年" and claim.value == fact.value % 100  # 08年; years are never rounded

@@ -19,6 +19,7 @@ _UNIT_GROUPS = """
 UNITS = {name.replace("_", " "): group.split("/")[0] for group in _UNIT_GROUPS.split() for name in group.split("/")}
 
 _NOT_UNITS = "台湾|天气|年轻|日本|成功|成为|时代|平台|升级|部分|股价|股市|级市场"  # words that only start like one
+_NOT_NUMBERS = "千万(?:[别不要莫]|记|小心|注意)"  # "by all means"
 _NUMERAL = "".join(DIGITS)
 _SCALE = "十百千万萬亿億"
 _ARABIC = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:[.．]\d+)?"
@@ -30,7 +31,7 @@ _UNIT = "|".join(
 _QUANTITY = re.compile(
     rf"(?=[\d{_NUMERAL}{_SCALE}$€£¥￥zotfsen])(?:(?P<parts>[{_NUMERAL}十百千万]{{1,4}})分之|(?P<currency>[$€£¥￥]))?(?P<number>"
     rf"{_ARABIC}(?:[多余]?(?!千[米克])[{_SCALE}]+(?:\d{{1,4}}(?:[{_SCALE}]+|(?![\d.])))*|(?:{_ENGLISH_SCALE})+)?"
-    rf"|[{_NUMERAL}{_SCALE}](?:(?!千[米克])[{_NUMERAL}{_SCALE}]|点(?=[{_NUMERAL}](?!十))|[多余](?=[万亿]))*"
+    rf"|(?!{_NOT_NUMBERS})[{_NUMERAL}{_SCALE}](?:(?!千[米克])[{_NUMERAL}{_SCALE}]|点(?=[{_NUMERAL}](?!十))|[多余](?=[万亿]))*"
     rf"|(?<![a-z])(?:{_WORD})(?:(?<=ty)[ -](?:{_WORD}))?(?![a-z])(?:{_ENGLISH_SCALE})*"
     rf")(?P<more>[多余])?(?:[ -]?(?!{_NOT_UNITS})(?P<unit>{_UNIT}))?",
     re.IGNORECASE,
@@ -38,6 +39,7 @@ _QUANTITY = re.compile(
 _ROUGHLY = re.compile(
     r"(?:[近约超逾破过]|超过|不到|不足|(?:about|around|nearly|almost|over|under|than) |~)$", re.IGNORECASE
 )
+_MAGNITUDE = re.compile("(?:[百千][万萬]|[百千万萬][亿億])[亿億]?")
 _RANGE_OF_PERCENT = re.compile(rf" ?(?:[-–~～至到]|to) ?{_ARABIC} ?[%％]")
 
 
@@ -49,6 +51,7 @@ class Quantity(NamedTuple):
     step: float  # the worth of the last written place, to which a fuller figure may have been rounded
     unit: str | None
     rough: bool  # 近3万, 30多人, about 30
+    magnitude: bool  # 千万, 数十万, 上百: up to ten times the value
 
 
 def find_quantities(text: str) -> Iterator[Quantity]:
@@ -57,12 +60,13 @@ def find_quantities(text: str) -> Iterator[Quantity]:
         value, step = parse_number(number)
         # IGNORECASE lets through a few look-alikes, such as the Kelvin sign, that are in no table.
         unit = UNITS.get((match["currency"] or written_unit or "").lower())
-        if parts := parse_number(match["parts"] or ("十" if written_unit == "成" else ""))[
-            0
-        ]:  # 百分之三, 三分之一, 三成
+        parts, _ = parse_number(match["parts"] or ("十" if written_unit == "成" else ""))  # 百分之三, 三分之一, 三成
+        if parts:
             value, step, unit = 100 * value / parts, 100 * step / parts, "%"
         elif unit is None and _RANGE_OF_PERCENT.match(text, match.end()):
             unit = "%"
         before = text[max(match.start() - 8, 0) : match.start()]
         rough = bool(match["more"] or "多" in number or "余" in number or _ROUGHLY.search(before))
-        yield Quantity(match.start(), match.end(), number, value, step, unit, rough)
+        several = before.endswith(("数", "几", "上")) and not number.strip(_SCALE)
+        magnitude = several or bool(_MAGNITUDE.fullmatch(number))
+        yield Quantity(match.start(), match.end(), number, value, step, unit, rough, magnitude)
