@@ -9,14 +9,21 @@ as a whole process, from start-up to the printed report; theirs is the one call,
 import argparse
 import io
 import json
+import resource
 import runpy
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import redirect_stdout
 from itertools import cycle, islice
 from pathlib import Path
+
+from unimo_sum.data.cleaning import clean
+
+
+def cpu_seconds() -> float:
+    """Of this process and of those that it has waited for."""
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
 def main() -> None:
@@ -29,7 +36,7 @@ def main() -> None:
 
     lines = list(islice(cycle(line for path in args.data for line in path.read_bytes().splitlines()), args.rows))
     rows = [json.loads(line) for line in lines]
-    titles = [row["title"] for row in rows]
+    titles = [clean(row["title"]).strip() for row in rows]  # as `evaluate` reads them
     # Stand-ins for a model's output: as long as the title, and partly right.
     halves = [(row["title"][: len(row["title"]) // 2], row["content"][: len(row["title"]) // 2]) for row in rows]
     predictions = [" ".join("".join(pair).split()) for pair in halves]
@@ -42,17 +49,17 @@ def main() -> None:
         references_file.write_bytes(b"\n".join(lines))
         files = [f"--predictions={predictions_file}", f"--references={references_file}"]
         for _ in range(args.repeats):
-            start = time.perf_counter()
+            start = cpu_seconds()
             with redirect_stdout(io.StringIO()) as their_text:
                 compute_metrics(predictions, titles)
-            middle = time.perf_counter()
+            middle = cpu_seconds()
             our_text = subprocess.check_output(
                 [sys.executable, "-m", "unimo_sum", "evaluate", *files], encoding="utf-8"
             )
             theirs.append(middle - start)
-            ours.append(time.perf_counter() - middle)
+            ours.append(cpu_seconds() - middle)
 
-    print(f"{len(rows):,} rows, best of {args.repeats}")
+    print(f"{len(rows):,} rows, CPU time, best of {args.repeats}")
     print(f"compute_metrics     {min(theirs):.2f} s")
     print(f"unimo-sum evaluate  {min(ours):.2f} s, {min(ours) / min(theirs):.2f} times as long")
     print("first block:", "identical" if our_text.startswith(their_text.getvalue()) else "DIFFERENT")
