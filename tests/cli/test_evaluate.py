@@ -75,6 +75,21 @@ def test_baseline_is_subtracted(figures):
     assert found["difference"]["rouge_1"]["value"] == pytest.approx(REPORT.rouge[0] - 100)
 
 
+def test_the_baselines_file_is_named_without_its_folder(cli):
+    write_lines("old.txt", TITLES)
+    done = cli("evaluate", *FILES, "--baseline", Path("old.txt").resolve(), "--html", "report.html")
+    assert "The baseline is old.txt." in done.out
+    assert "对比系统是 old.txt。" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_stems_and_widths_can_be_scored_as_equal(figures):
+    write_lines("ours.txt", ["Trains delayed 2 hours"])
+    write_lines("titles.txt", ["Train delays: ２ hours"])
+    found = figures(*FILES, "--references", "titles.txt", "--use_stemmer", "--ignore_width")
+    assert found["scores"]["predictions"]["rouge_2"]["value"] == 100
+    assert "|stem:porter|width:ignored|" in found["signature"]
+
+
 def test_metric_unit_overrides_the_choice(figures):
     found = figures(*FILES, "--metric_unit", "jieba")
     assert found["signature"].startswith("unit:jieba-")

@@ -24,19 +24,19 @@ def noisy_system(rows, errors, seed):
     return row_statistics(predictions, [[title]] * rows, "char")
 
 
-@pytest.mark.parametrize(("unit", "tokenize"), [("char", "char"), ("word", "13a")])
+@pytest.mark.parametrize(("unit", "tokenize"), [("char", "char"), ("word", "13a"), ("mixed", "zh")])
 @given(st.lists(st.tuples(TEXT, st.lists(TEXT.filter(bool), min_size=1, max_size=3)), min_size=1, max_size=4))
 def test_bleu_equals_sacrebleu(unit, tokenize, rows):
     predictions, references = zip(*rows, strict=True)
     expected = by_sacrebleu(predictions, references, tokenize)
-    assert total(row_statistics(predictions, references, unit))[3] == pytest.approx(expected)
+    assert total(row_statistics(predictions, references, unit))[4] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("name", "unit", "tokenize"), [("lcsts/dev", "char", "char"), ("scitldr/dev", "word", "13a")])
 def test_bleu_equals_sacrebleu_on_real_text(real_output, name, unit, tokenize):
     predictions, references, _ = real_output(name)
     expected = by_sacrebleu(predictions, references, tokenize)
-    assert total(row_statistics(predictions, references, unit))[3] == pytest.approx(expected)
+    assert total(row_statistics(predictions, references, unit))[4] == pytest.approx(expected)
 
 
 def test_interval_agrees_with_the_t_interval():
@@ -50,7 +50,7 @@ def test_bleu_interval_agrees_with_scipys_bootstrap():
     table = noisy_system(100, 0.3, seed=1)
     found = estimate(table)["bleu"]
     expected = stats.bootstrap(
-        [np.arange(100)], lambda rows: total(table[rows])[3], method="percentile", n_resamples=2000, random_state=1
+        [np.arange(100)], lambda rows: total(table[rows])[4], method="percentile", n_resamples=2000, random_state=1
     ).confidence_interval
     assert (found.low, found.high) == pytest.approx(expected, abs=0.6)
 

@@ -1,13 +1,11 @@
 import json
 from pathlib import Path
 
-import pandas as pd
 import pytest
-from datasets import Dataset
 
-from unimo_sum import Summary, UserError
-from unimo_sum.metrics.evaluation import evaluate
+from unimo_sum import Summary, UserError, evaluate
 
+pd, Dataset = pytest.importorskip("pandas"), pytest.importorskip("datasets").Dataset
 SOURCES = ["新桥今日通车，市民出行更便捷。", "多家商场宣布降价。", "夜间有雨。", "无题"]
 TITLES = ["新桥明日通车", "商场降价", "夜间有雨", None]
 PREDICTIONS = ["新桥今日通车", "商场降价", None, "多余"]
@@ -54,6 +52,10 @@ def test_summaries_bring_their_finished_flags():
         100,
         50,
     )
+
+
+def test_sources_are_cleaned_as_those_of_a_file_are(report):
+    assert evaluate(PREDICTIONS, TITLES, [f"<p>{text}</p>" for text in SOURCES]).to_dict() == report.to_dict()
 
 
 def test_keywords_are_the_flags():

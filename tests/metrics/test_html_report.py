@@ -1,4 +1,7 @@
+import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
+from string import Formatter
 
 import pytest
 
@@ -6,13 +9,14 @@ from unimo_sum.metrics.html_report import as_html, example_rows
 from unimo_sum.metrics.plots import length_chart, source_length_chart, ticks_up_to
 from unimo_sum.metrics.report import build_report
 from unimo_sum.metrics.results import ScoredRow
+from unimo_sum.metrics.wording import PHRASES
 
 
 class Page(HTMLParser):
-    def __init__(self, report, title="Scores"):
+    def __init__(self, report):
         super().__init__()
         self.tags, self.attributes, self.text, self.marked = [], set(), "", []
-        self.feed(as_html(report, title))
+        self.feed(as_html(report))
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
@@ -30,7 +34,7 @@ class Page(HTMLParser):
 def test_users_text_stays_text_and_nothing_is_fetched():
     markup = '</dd><script>f()</script><img src="x"> {{ 7 * 7 }} &amp;'
     report = build_report([f"甲{markup}"], [[f"乙{markup}"]], sources=[f"丙{markup}"])
-    page = Page(report, f"丁{markup}")
+    page = Page(replace(report, files={"baseline": f"丁{markup}"}))
     assert all(lead + markup in page.text for lead in "甲乙丙丁")
     assert not {"script", "img", "link"} & set(page.tags)
     assert not {"src", "href"} & page.attributes
@@ -39,21 +43,69 @@ def test_users_text_stays_text_and_nothing_is_fetched():
 def test_copied_spans_are_marked_in_the_source():
     source = "记者获悉，新桥今日通车，此后市民出行更便捷。"
     page = Page(build_report(["新桥今日通车 出行更便捷"], [["新桥通车"]], sources=[source]))
-    assert page.marked == ["Marked", "新桥今日通车", "出行更便捷"]
+    assert page.marked == ["新桥今日通车", "出行更便捷"]
     assert source in page.text
     assert page.tags.count("svg") == 3
 
 
-def test_a_very_long_source_is_cut_with_a_note():
-    page = Page(build_report(["新桥"], [["新桥"]], sources=["桥" * 6000]))
-    assert "(1,000 more characters)" in page.text
+def test_passages_around_copied_text_are_shown_from_deep_in_a_source():
+    source = "甲" * 6000 + "据悉新桥通车在即" + "乙" * 1000
+    page = Page(build_report(["新桥通车"], [["新桥"]], sources=[source]))
+    assert page.marked == ["新桥通车"]
+    assert f"{'甲' * 200} ……（略去 5,752 字）…… {'甲' * 48}据悉新桥通车在即{'乙' * 48} ……（略去 952 字）" in page.text
+
+
+@pytest.mark.parametrize(
+    ("title", "language", "verdict"),
+    [("新桥通车", "zh-CN", "分不出高下"), ("Bridge opens", "en", "not clearly better")],
+)
+def test_the_page_is_in_the_datas_language_and_opens_with_the_verdict(title, language, verdict):
+    html = as_html(build_report([title], [title], sources=[title]))
+    assert f'<html lang="{language}">' in html
+    assert html.index(verdict) < html.index("<h2>")
+
+
+def test_both_languages_fill_in_the_same_values():
+    for phrases in PHRASES.values():
+        english, chinese = ({field[1:3] for field in Formatter().parse(text) if field[1]} for text in phrases)
+        assert english == chinese
+
+
+# What reaches past the page's sides, or hides some of its content.
+CUT_OFF = """() => [...document.body.querySelectorAll("*")].filter(element => {
+    const box = element.getBoundingClientRect(), clips = getComputedStyle(element).overflow != "visible";
+    const hides = element.scrollHeight > element.clientHeight + 1 || element.scrollWidth > element.clientWidth + 1;
+    return box.left < 0 || box.right > innerWidth || (clips && hides);
+}).map(element => element.outerHTML.slice(0, 80))"""
+
+
+def test_nothing_is_cut_off_in_a_browser_on_a_desktop_a_telephone_or_paper():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    pages = []
+    for title, filler in [("Trains run again. Fares stay low.", "and so on "), ("列车今日复开。票价不变。", "等等")]:
+        source = f"{filler * 100}{'x' * 150} {title}"
+        report = build_report([title], [title], sources=[source], baseline=["?"])
+        pages.append((title, as_html(replace(report, files={"baseline": "old" * 40}))))
+    with playwright.sync_playwright() as driver:
+        quiet = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+        tab = driver.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        for title, html in pages:
+            tab.set_content(html)
+            for width, media in [(1280, "screen"), (390, "screen"), (718, "print")]:  # A4 less its margins
+                tab.set_viewport_size({"width": width, "height": 660})
+                tab.emulate_media(media=media)
+                assert tab.evaluate(CUT_OFF) == [], (title, width)
+                assert tab.locator(".verdict").bounding_box()["y"] < 200
+                assert tab.locator("mark").first.inner_text() == title
 
 
 @pytest.mark.parametrize("prediction", ["", "新桥今日通车"])
 def test_page_with_no_sources_and_extreme_scores(prediction):
     page = Page(build_report([prediction], [["新桥今日通车"]], baseline=[prediction]))
     assert page.tags.count("svg") == 2
-    assert "p, paired test" in page.text
+    assert "配对检验 p 值" in page.text
 
 
 @pytest.mark.parametrize(("count", "shown"), [(1, 1), (2, 2), (3, 3), (10, 10), (100, 24)])

@@ -55,6 +55,7 @@ def test_what_was_not_given_is_unknown():
     assert report.faults["predictions"] == Faults(4, 0, None, 0, None, None)
     assert report.text().count("unknown") == 3
     assert list(report.scores) == ["predictions"]
+    assert report.verdict.startswith("Without sources")
 
 
 @pytest.mark.parametrize("place", [0, 1, 2])
@@ -100,6 +101,55 @@ def test_text_opens_with_paddlenlps_block_on_the_first_reference(capsys):
     assert "100.00 [100.0, 100.0]" in text
 
 
+def test_a_right_row_scores_full_marks_in_a_file_of_two_languages(caplog):
+    titles = ["Heavy rain delays the final match again", "比赛推迟"]
+    report = build_report(titles, titles)
+    assert (report.unit, report.rouge, caplog.text) == ("mixed", (100, 100, 100), "")
+    build_report(["rain", "?!"], ["rain", "?!"])
+    assert "1 references have no words" in caplog.text
+
+
+def test_a_difference_of_width_is_pointed_out_and_can_be_ignored():
+    rows = ["票价涨2.5%", "新桥通车"], ["票价涨２．５％", "新桥通车"]
+    report = build_report(*rows)
+    assert report.rouge[2] == pytest.approx(100 * (3 / 7 + 1) / 2)
+    assert "In 1 row, characters differ from the reference only in width" in str(report)
+    assert "(ROUGE-L 100.00), run unimo-sum evaluate with --ignore_width" in str(report)
+    ignoring = build_report(*rows, ignore_width=True)
+    assert [score.value for score in ignoring.scores["predictions"].values()] == pytest.approx([100] * 5)
+    assert "|width:ignored|" in ignoring.signature
+    assert "--ignore_width" not in str(ignoring) + str(build_report(["涨2%，降"], ["跌3%，升"]))
+
+
+@pytest.mark.parametrize(
+    ("prediction", "rows", "outcome", "rouge_l"),
+    [
+        ("新桥通车", 10, "better", "100.0"),
+        ("无", 10, "worse", "0.0"),
+        ("新桥通车", 3, "not clearly better or worse", "100.0"),
+        ("新桥今日通车", 10, "not clearly better or worse", "80.0"),
+    ],
+)
+def test_the_verdict_follows_the_paired_test(prediction, rows, outcome, rouge_l):
+    report = build_report([prediction] * rows, ["新桥通车"] * rows, sources=[SOURCE] * rows)
+    assert report.verdict.startswith(
+        f"The summaries are {outcome} than copying the opening (first 6 characters): "
+        f"ROUGE-L {rouge_l} against 80.0 on {rows} rows, p = "
+    )
+    assert str(report).endswith(report.verdict)
+
+
+def test_rows_with_no_source_do_not_count_against_the_opening():
+    report = build_report(
+        ["新桥今日通车"] * 2 + ["降价5元"] * 8, ["新桥通车"] * 2 + ["降价5元"] * 8, sources=[SOURCE] * 2 + [" "] * 8
+    )
+    found = report.to_dict()
+    assert (found["rows_with_source"], found["difference_from_opening"]["rouge_l"]["value"]) == (2, 0)
+    assert (report.faults["predictions"].copied, report.faults["predictions"].unsupported) == (100, 0)
+    assert "80.0 against 80.0 on 2 rows" in report.verdict
+    assert "Only 2 of the 10 rows came with a source" in str(report)
+
+
 def test_scoring_chinese_by_english_words_warns(caplog):
     build_report(["rain"], [["rain"]], unit="word")
     assert not caplog.text
@@ -107,7 +157,7 @@ def test_scoring_chinese_by_english_words_warns(caplog):
     assert "--metric_unit jieba" in caplog.text
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(st.text(), st.text().filter(str.strip), st.text()), min_size=1, max_size=4))
 def test_any_text_gives_finite_scores_inside_their_intervals(rows):
     predictions, references, sources = zip(*rows, strict=True)

@@ -2,15 +2,16 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.lead_baseline import lead_rouge
+from unimo_sum.metrics.corpus_scores import row_statistics
+from unimo_sum.metrics.lead_baseline import Lead, lead_rouge
 from unimo_sum.metrics.report import build_report
 from unimo_sum.metrics.rouge import best_rouge, rouge
-from unimo_sum.metrics.units import choose_unit, split_units
+from unimo_sum.metrics.units import choose_unit, split_units, stemmer
 
 GOOGLE = RougeScorer(["rouge1", "rouge2", "rougeL"])
 ENGLISH = st.lists(st.sampled_from(["the", "The", "cat", "sat.", "3.5", "naïve", "don't", "_", "-"]), max_size=90)
@@ -47,6 +48,47 @@ def test_equals_googles_rouge(prediction, reference):
     assert by_word(prediction, reference) == pytest.approx(by_google(prediction, reference))
 
 
+WORDS = st.sampled_from(["dying", "die", "skies", "sky", "Running", "runs", "was", "wa", "generally", "the", "-"])
+LINES = st.lists(st.lists(WORDS, max_size=8).map(" ".join), min_size=1, max_size=4).map("\n".join)
+
+
+@pytest.mark.parametrize("use_stemmer", [False, True])
+@settings(max_examples=200)
+@given(LINES, LINES)
+def test_lsum_and_stemming_equal_googles(use_stemmer, prediction, reference):
+    google = RougeScorer(["rouge1", "rouge2", "rougeL", "rougeLsum"], use_stemmer=use_stemmer)
+    expected = [score.fmeasure for score in google.score(reference, prediction).values()]
+    assert row_statistics([prediction], [[reference]], "word", use_stemmer)[0, :4] == pytest.approx(expected)
+
+
+def test_lsum_and_stemming_equal_googles_on_real_abstracts(real_rows):
+    google = RougeScorer(["rougeLsum"], use_stemmer=True)
+    for row in real_rows("cnndm/dev")[:40]:
+        lead = Lead(3, "sentence").of(row["content"])
+        expected = google.score(row["title"], lead)["rougeLsum"].fmeasure
+        assert row_statistics([lead], [[row["title"]]], "word", True)[0, 3] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("prediction", "reference"),
+    [
+        ("Fares stay low. Trains run again.", "Trains run again.\nFares stay low."),
+        ("票价不变。列车复开！", "列车复开！票价不变。"),
+    ],
+)
+def test_the_order_of_sentences_counts_for_rouge_l_but_not_for_lsum(prediction, reference):
+    report = build_report([prediction], [[reference]])
+    assert [report.scores["predictions"][metric].value for metric in ("rouge_l", "rouge_lsum")] == [50, 100]
+    assert "ROUGE-Lsum" in str(report)
+
+
+def test_stemming_without_nltk_says_what_to_install(monkeypatch):
+    stemmer.cache_clear()
+    monkeypatch.setitem(sys.modules, "nltk.stem.porter", None)
+    with pytest.raises(UserError, match="pip install nltk"):
+        split_units("running", "word", use_stemmer=True)
+
+
 def test_equals_googles_rouge_on_real_english(real_output):
     predictions, references, _ = real_output("scitldr/dev")
     for prediction, (reference, *_) in zip(predictions, references, strict=True):
@@ -70,6 +112,7 @@ def test_all_three_scores_come_from_the_reference_best_by_rouge_1():
     [
         (["Navier-Stokes方程的解法", "iPhone 6 Plus上市"], "char"),
         (["Rain delays the match", "A guide to 北京 by bus"], "word"),
+        (["Rain delays the final match again", "比赛推迟"], "mixed"),
         (["Le café a fermé cet été"], "word"),
         (["Дождь задержал матч"], "char"),
         (["涨3.5% 1 2 3"], "char"),
@@ -81,14 +124,14 @@ def test_unit_is_chosen_by_script(texts, unit):
 
 
 def test_unknown_unit_is_refused():
-    with pytest.raises(UserError, match="char, word, jieba"):
+    with pytest.raises(UserError, match="char, word, mixed, jieba"):
         split_units("a", "token")
 
 
 def test_jieba_is_quiet_and_pairwise_scoring_imports_nothing_heavy():
     program = (
         "import sys; from unimo_sum.metrics import lead_baseline, rouge, units\n"
-        "assert not {'numpy', 'scipy', 'sacrebleu', 'jieba', 'paddle'} & set(sys.modules)\n"
+        "assert not {'nltk', 'scipy', 'sacrebleu', 'jieba', 'paddle'} & set(sys.modules)\n"
         "assert units.split_units('市民 出行 Hub', 'jieba') == ['市民', '出行', 'hub']"
     )
     done = subprocess.run([sys.executable, "-X", "utf8", "-c", program], capture_output=True, text=True)
@@ -103,11 +146,33 @@ def test_opening_is_half_as_long_again_as_the_references():
     assert lead_rouge(["无题"], [[]]) is None
 
 
+@pytest.mark.parametrize(
+    ("reference", "name", "opening"),
+    [
+        ("通车。\n降价。", "first 2 sentences", "新桥今日通车。\n票价下调两成。"),
+        ("新桥今日通车。票价下调了两成。", "first 3 sentences", "新桥今日通车。\n票价下调两成。\n市民叫好。"),
+        ("桥。价。", "first sentence", "新桥今日通车。"),
+        ("新桥通车降价", "first 9 characters", "新桥今日通车。票价"),
+    ],
+)
+def test_opening_is_whole_sentences_for_references_of_several(reference, name, opening):
+    source = "新桥今日通车。票价下调两成。市民叫好。"
+    lead = Lead.suited_to([source], [[reference]], "char")
+    assert (lead.name(), lead.of(source)) == (name, opening)
+
+
+def test_opening_of_mixed_rows_counts_a_chinese_character_as_a_word():
+    assert [Lead(3, "mixed").of(text) for text in ("Rain delays the match", "新桥今日通车")] == [
+        "Rain delays the",
+        "新桥今",
+    ]
+
+
 def test_opening_scores_the_same_alone_and_in_the_report(real_output, independent):
     predictions, references, sources = real_output("lcsts/dev")
     name, scores = lead_rouge(sources, references)
     report = build_report(predictions, references, sources=sources)
     expected = independent["corpus_rouge"]([source[: int(name.split()[1])] for source in sources], references)
-    assert report.opening == name
+    assert report.to_dict()["opening"] == name
     assert scores == pytest.approx(expected, abs=0.005)
     assert [score.value for score in report.scores["opening"].values()][:3] == pytest.approx(scores)

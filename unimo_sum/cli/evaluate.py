@@ -9,7 +9,7 @@ from pydantic.dataclasses import dataclass
 
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.settings import MetricSettings
+from unimo_sum.metrics.settings import MatchSettings, MetricSettings
 from unimo_sum.settings import CHECKED, names, option, pick
 
 
@@ -24,7 +24,7 @@ class EvaluateSettings:
     html: str | None = option(None, "Also write a page with plots and example rows to this file.")
 
 
-SETTINGS = (EvaluateSettings, MetricSettings, FileSettings)
+SETTINGS = (EvaluateSettings, MetricSettings, MatchSettings, FileSettings)
 
 
 def run(given: dict[str, Any]) -> None:

@@ -1,12 +1,13 @@
 """sacreBLEU's corpus BLEU-4, in two steps so that rows are counted once however often they are resampled."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from sacrebleu import BLEU
 
 from unimo_sum.metrics.units import split_units
 
-SACREBLEU_TOKENIZERS = {"char": "char", "word": "13a", "jieba": "none"}
+SACREBLEU_TOKENIZERS = {"char": "char", "word": "13a", "mixed": "zh", "jieba": "none"}
 
 
 def bleu_counts(predictions: Sequence[str], references: Sequence[Sequence[str]], unit: str) -> Iterator[list[int]]:
@@ -18,7 +19,7 @@ def bleu_counts(predictions: Sequence[str], references: Sequence[Sequence[str]],
         yield [*score.counts, *score.totals, score.sys_len, score.ref_len]
 
 
-def bleu(counts: Sequence[float]) -> float:
+@lru_cache(2**12)  # a system's resamples are scored again for each comparison
+def bleu(*counts: int) -> float:
     """BLEU in percent from `bleu_counts` summed over rows."""
-    whole = [round(count) for count in counts]
-    return BLEU.compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], smooth_method="exp").score
+    return BLEU.compute_bleu([*counts[:4]], [*counts[4:8]], counts[8], counts[9], smooth_method="exp").score

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 
 from unimo_sum import __version__
 from unimo_sum.metrics.bleu import SACREBLEU_TOKENIZERS, bleu, bleu_counts
-from unimo_sum.metrics.rouge import best_rouge
-from unimo_sum.metrics.units import split_units
+from unimo_sum.metrics.rouge import rouge, rouge_lsum
+from unimo_sum.metrics.units import split_units, summary_sentences
 
-METRICS = {"rouge_1": "ROUGE-1", "rouge_2": "ROUGE-2", "rouge_l": "ROUGE-L", "bleu": "BLEU"}
+METRICS = {"rouge_1": "ROUGE-1", "rouge_2": "ROUGE-2", "rouge_l": "ROUGE-L", "rouge_lsum": "ROUGE-Lsum", "bleu": "BLEU"}
 RESAMPLES = 1000
 SEED = 0
 
@@ -32,20 +33,25 @@ class Difference(Estimate):
     p_value: float
 
 
-def row_statistics(predictions: Sequence[str], references: Sequence[Sequence[str]], unit: str) -> np.ndarray:
-    """[rows, 13]: three ROUGE scores from 0 to 1, then the ten BLEU counts."""
-    rows = [
-        [*best_rouge(split_units(prediction, unit), (split_units(text, unit) for text in row)), *counts]
-        for prediction, row, counts in zip(
-            predictions, references, bleu_counts(predictions, references, unit), strict=True
-        )
-    ]
-    return np.array(rows, dtype=np.float64)
+def row_statistics(
+    predictions: Sequence[str], references: Sequence[Sequence[str]], unit: str, use_stemmer: bool = False
+) -> np.ndarray:
+    """[rows, 14]: four ROUGE scores from 0 to 1, against the reference best by ROUGE-1, then the ten BLEU counts."""
+    split = partial(split_units, unit=unit, use_stemmer=use_stemmer)
+    rouges = []
+    for prediction, row in zip(predictions, references, strict=True):
+        units = split(prediction)
+        scores, closest = max((rouge(units, split(text)), text) for text in row)
+        ours, theirs = summary_sentences(prediction), summary_sentences(closest)
+        several = len(ours) > 1 or len(theirs) > 1
+        rouges.append([*scores, rouge_lsum([*map(split, ours)], [*map(split, theirs)]) if several else scores[2]])
+    return np.column_stack([rouges, list(bleu_counts(predictions, references, unit))])
 
 
 def corpus_scores(sums: np.ndarray, rows: int) -> np.ndarray:
-    """The four METRICS, in percent, from the sum of that many rows' statistics."""
-    return np.array([*(100 * sums[:3] / rows), bleu(sums[3:].tolist())])
+    """The five METRICS, in percent, from the sum of that many rows' statistics."""
+    values = sums.tolist()
+    return np.array([*(100 * rouge_sum / rows for rouge_sum in values[:4]), bleu(*map(round, values[4:]))])
 
 
 def total(statistics: np.ndarray) -> np.ndarray:
@@ -53,7 +59,7 @@ def total(statistics: np.ndarray) -> np.ndarray:
 
 
 def resampled(statistics: np.ndarray) -> np.ndarray:
-    """[RESAMPLES, 4]. The fixed seed draws the same rows for every system, which pairs their samples."""
+    """[RESAMPLES, 5]. The fixed seed draws the same rows for every system, which pairs their samples."""
     rows, random = len(statistics), np.random.default_rng(SEED)
     times_drawn = (np.bincount(random.integers(rows, size=rows), minlength=rows) for _ in range(RESAMPLES))
     return np.array([corpus_scores(weighted_sum(times, statistics), rows) for times in times_drawn])
@@ -90,14 +96,17 @@ def compare(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Difference]:
     }
 
 
-def signature(references: Sequence[Sequence[str]], unit: str) -> str:
+def signature(
+    references: Sequence[Sequence[str]], unit: str, use_stemmer: bool = False, ignore_width: bool = False
+) -> str:
     """Every setting that moves a score. Two scores compare only if their signatures and data agree."""
     counts = {len(row) for row in references}
     parts = {
         "unit": f"jieba-{version('jieba')}" if unit == "jieba" else unit,
         "nrefs": counts.pop() if len(counts) == 1 else "var",
         "case": "lc",
-        "stem": "no",
+        "stem": "porter" if use_stemmer else "no",
+        **({"width": "ignored"} if ignore_width else {}),
         "bleu-tok": SACREBLEU_TOKENIZERS[unit],
         "smooth": "exp",
         "bs": RESAMPLES,

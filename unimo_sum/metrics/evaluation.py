@@ -2,16 +2,18 @@
 
 import os
 import sys
+from dataclasses import asdict, replace
 from json import dumps
 from pathlib import Path
 
 from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.streams import display_name
 from unimo_sum.data.writing import check_writable
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.html_report import as_html
 from unimo_sum.metrics.inputs import Texts, name_of, path_of, read_references, read_sources, read_system
 from unimo_sum.metrics.report import Report, build_report
-from unimo_sum.metrics.settings import MetricSettings
+from unimo_sum.metrics.settings import MatchSettings, MetricSettings
 from unimo_sum.runtime.atomic import atomic_path, check_output
 from unimo_sum.settings import names, pick
 
@@ -32,9 +34,12 @@ def evaluate(
     a text, a `Summary`, or a row's list of references. Without `sources`, those in the references' table are used.
     Keywords are named as the flags of `unimo-sum evaluate` are.
     """
-    if unknown := settings.keys() - {*names(MetricSettings), *names(FileSettings)}:
+    if unknown := settings.keys() - {
+        name for group in (MetricSettings, MatchSettings, FileSettings) for name in names(group)
+    }:
         raise TypeError(f"There is no setting {', '.join(sorted(unknown))}.")
     files, unit = pick(FileSettings, settings), pick(MetricSettings, settings).metric_unit
+    matching = pick(MatchSettings, settings)
     json, html = path_of(json), path_of(html)
     check_paths([path_of(data) for data in (predictions, references, sources, baseline)], json, html)
     records = read_references(references, files)
@@ -56,13 +61,16 @@ def evaluate(
         finished=finished,
         unit=unit,
         baseline=None if baseline is None else system(baseline, "`baseline`")[0],
+        **asdict(matching),
     )
+    # Names without their folders, since the page gets passed around.
+    given = {"predictions": predictions, "references": references, "baseline": baseline}
+    paths = {role: path for role, data in given.items() if (path := path_of(data))}
+    report = replace(report, files={role: Path(display_name(path)).name for role, path in paths.items()})
     if json:
         write(json, dumps(report.to_dict(), indent=2) + "\n")
     if html:
-        # Names without their folders, since the page gets passed around.
-        ours, wanted = Path(name_of(predictions, "Predictions")).name, Path(name_of(references, "references")).name
-        write(html, as_html(report, f"{ours} against {wanted}"))
+        write(html, as_html(report))
     return report
 
 

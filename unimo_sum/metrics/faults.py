@@ -1,8 +1,9 @@
 """What ROUGE misses: summaries that are empty, cut off, repetitive, copied whole or not borne out by the source."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from statistics import fmean
 
 from unimo_sum.metrics.rouge import ngrams
@@ -13,13 +14,6 @@ from unimo_sum.tokenizer.scripts import HAN
 PIECE = re.compile(rf"[{HAN}]|\d+(?:[.,]\d+)*|[^\W\d_{HAN}]+")  # a Chinese character, a number or a word
 NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 PHRASE_PIECES = 4
-FAULTS = {
-    "empty": "empty",
-    "unfinished": "unfinished",
-    "repetitive": "repetitive",
-    "copied": "wholly copied",
-    "unsupported": "unsupported number or name",
-}
 
 
 @dataclass(frozen=True)
@@ -52,29 +46,32 @@ def is_repetitive(summary: str, source: str = "") -> bool:
     phrases = list(ngrams(pieces, PHRASE_PIECES))
     if len(set(phrases)) < len(phrases) and not is_copied(summary, source):
         return True
+    stutters = set()
     for size in range(1, PHRASE_PIECES):
         for start in range(len(pieces) - size):
             if pieces[start] != pieces[start + size]:
                 continue
             run = pieces[start : start + size]
             times = 3 if len("".join(run)) == 1 else 2  # one doubled character is often a word: 天天, 谢谢
-            if pieces[start : start + size * times] == run * times and not is_copied("".join(run * times), source):
-                return True
-    return False
+            if pieces[start : start + size * times] == run * times:
+                stutters.add("".join(run * times))
+    bare_source = bare(source) if stutters else ""
+    return any(bare(stutter) not in bare_source for stutter in stutters)
 
 
-def find_faults(
-    summaries: Sequence[str], sources: Sequence[str] | None, finished: Sequence[bool] | None, unit: str
-) -> Faults:
-    def share(has_fault: Callable[[str, str], object]) -> float:
-        pairs = zip(summaries, sources or [""] * len(summaries), strict=True)
-        return 100 * fmean(bool(has_fault(summary, source)) for summary, source in pairs)
-
+def find_faults(summaries: Sequence[str], sources: Sequence[str], finished: Sequence[bool] | None, unit: str) -> Faults:
+    """The faults of one system. Those that need a source are shares of the rows that have one."""
+    pairs = list(zip(summaries, sources, strict=True))
+    sourced = [(summary, source) for summary, source in pairs if source]
     return Faults(
         mean_length=fmean(len(split_units(summary, unit)) for summary in summaries),
-        empty=share(lambda summary, _: not summary.strip()),
-        unfinished=None if finished is None else 100 * fmean(not flag for flag in finished),
-        repetitive=share(is_repetitive),
-        copied=share(is_copied) if sources else None,
-        unsupported=share(unsupported) if sources else None,
+        empty=percent(not summary.strip() for summary in summaries),
+        unfinished=None if finished is None else percent(not flag for flag in finished),
+        repetitive=percent(starmap(is_repetitive, pairs)),
+        copied=percent(starmap(is_copied, sourced)) if sourced else None,
+        unsupported=percent(starmap(unsupported, sourced)) if sourced else None,
     )
+
+
+def percent(found: Iterable[object]) -> float:
+    return 100 * fmean(map(bool, found))

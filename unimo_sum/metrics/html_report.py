@@ -1,30 +1,34 @@
 """The report as one HTML page that needs no other file and runs no script."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import jinja2
 
 from unimo_sum.metrics import plots, tables
-from unimo_sum.metrics.corpus_scores import METRICS, SEED
+from unimo_sum.metrics.corpus_scores import SEED
 from unimo_sum.metrics.results import Results, ScoredRow
-from unimo_sum.metrics.units import UNIT_NAMES, split_units
+from unimo_sum.metrics.units import split_units
+from unimo_sum.metrics.wording import Wording
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
+from unimo_sum.tokenizer.scripts import has_han
 
 ROWS_IN_SECTION = 8
-SOURCE_CHARACTERS_SHOWN = 5000
+OPENING_CHARACTERS, CONTEXT_CHARACTERS = 200, 50  # shown of a source's start, and on each side of what is copied
 
 
-def marked_source(row: ScoredRow) -> list[tuple[str, bool]]:
-    """The source in pieces, each with whether the prediction copies it."""
-    shown = row.source[:SOURCE_CHARACTERS_SHOWN]
-    copied = {place for start, end in copied_spans(row.prediction, row.source) for place in range(start, end)}
-    runs = groupby(range(len(shown)), copied.__contains__)
-    pieces = [("".join(shown[place] for place in places), is_copied) for is_copied, places in runs]
-    hidden = len(row.source) - len(shown)
-    return [*pieces, (f"… ({hidden:,} more characters)", False)] if hidden else pieces
+def source_passages(row: ScoredRow) -> Iterator[tuple[str, str]]:
+    """The whole source in pieces, each of them "copied" by the prediction, "shown" around that, or "skipped"."""
+    spans = copied_spans(row.prediction, row.source)
+    kinds = dict.fromkeys(range(OPENING_CHARACTERS), "shown")
+    for start, end in spans:
+        kinds |= dict.fromkeys(range(start - CONTEXT_CHARACTERS, end + CONTEXT_CHARACTERS), "shown")
+    kinds |= {place: "copied" for span in spans for place in range(*span)}
+    for kind, places in groupby(range(len(row.source)), lambda place: kinds.get(place, "skipped")):
+        text = "".join(row.source[place] for place in places)
+        yield text, "shown" if kind == "skipped" and len(text) <= CONTEXT_CHARACTERS else kind
 
 
 def example_rows(rows: Sequence[ScoredRow]) -> dict[str, list[ScoredRow]]:
@@ -34,19 +38,27 @@ def example_rows(rows: Sequence[ScoredRow]) -> dict[str, list[ScoredRow]]:
     best, others = ranked[:count], ranked[count:]
     rest = others[:-count]
     sample = random.Random(SEED).sample(rest, min(ROWS_IN_SECTION, len(rest)))
-    return {"Best rows": best, "Worst rows": others[::-1][:count], "Random rows": sorted(sample)}
+    return {"best": best, "worst": others[::-1][:count], "random": sorted(sample)}
 
 
-def as_html(report: Results, title: str) -> str:
+def as_html(report: Results) -> str:
+    """The page, in Chinese if most references are."""
+
     def lengths(texts: Sequence[str]) -> list[int]:
         return [len(split_units(text, report.unit)) for text in texts]
 
-    rows = report.rows
+    rows, files = report.rows, report.files
+    say = Wording(chinese=2 * sum(bool(has_han(row.references[0])) for row in rows) > len(rows))
+    title = say("scores")
+    if "predictions" in files and "references" in files:
+        title = say("title", files["predictions"], files["references"])
     summaries = {"predictions": [row.prediction for row in rows], "references": [row.references[0] for row in rows]}
     by_source = None
-    if report.opening:
-        by_source = plots.source_length_chart(lengths([row.source for row in rows]), [row.rouge[2] for row in rows])
-    highest = max(score.high for scores in report.scores.values() for score in scores.values())
+    if sourced := [row for row in rows if row.source]:
+        scores = [row.rouge[2] for row in sourced]
+        by_source = plots.source_length_chart(lengths([row.source for row in sourced]), scores)
+    metrics = tables.shown_metrics(report)
+    highest = max(scores[metric].high for scores in report.scores.values() for metric in metrics)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("unimo_sum.metrics", ""),
         autoescape=True,
@@ -57,13 +69,13 @@ def as_html(report: Results, title: str) -> str:
     return templates.get_template("page.html").render(
         title=title,
         report=report,
+        say=say,
         tables=tables,
-        metrics=METRICS,
-        units=UNIT_NAMES[report.unit],
-        score_ticks=plots.ticks_up_to(highest),
+        metrics=metrics,
+        score_ticks=plots.ticks_up_to(min(highest, 100)),
         by_length=plots.length_chart({name: lengths(texts) for name, texts in summaries.items()}),
         by_source=by_source,
         examples=example_rows(rows),
-        marked_source=marked_source,
+        source_passages=source_passages,
         unsupported=unsupported,
     )

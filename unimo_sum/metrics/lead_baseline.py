@@ -1,50 +1,67 @@
 """The lead baseline, which is the score to beat: that of copying the opening of each source."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, islice, zip_longest
 from statistics import fmean
 
 from unimo_sum.metrics.rouge import Rouge, best_rouge
-from unimo_sum.metrics.units import choose_unit, split_units
+from unimo_sum.metrics.units import are_abstracts, choose_unit, split_units
+from unimo_sum.metrics.wording import ENGLISH, Wording
+from unimo_sum.tokenizer.scripts import CJK
+from unimo_sum.tokenizer.sentences import split_sentences
 
 # An opening spends its first words on scene-setting, so it scores best when longer than the references.
 LENGTH_OVER_REFERENCES = 1.5
+PIECES = {"char": re.compile(".", re.DOTALL), "word": re.compile(r"\S+"), "mixed": re.compile(rf"[{CJK}]|[^\s{CJK}]+")}
 
 
 @dataclass(frozen=True)
 class Lead:
-    length: int
-    by_word: bool
+    count: int
+    piece: str  # "sentence", or a key of PIECES
 
     @classmethod
-    def suited_to(cls, references: Sequence[Sequence[str]], unit: str) -> "Lead":
-        by_word = unit == "word"
-        mean = fmean(len(text.split() if by_word else text) for row in references for text in row)
-        return cls(max(round(LENGTH_OVER_REFERENCES * mean), 1), by_word)
+    def suited_to(cls, sources: Sequence[str], references: Sequence[Sequence[str]], unit: str) -> "Lead":
+        """The opening that is half as long again as the references: in whole sentences, if they have several."""
+        piece = unit if unit in PIECES else "char"
 
-    @property
-    def name(self) -> str:
-        return f"first {self.length} {'words' if self.by_word else 'characters'}"
+        def length(text: str) -> int:
+            return len(PIECES[piece].findall(text))
+
+        wanted = LENGTH_OVER_REFERENCES * fmean(length(text) for row in references for text in row)
+        if not are_abstracts([row[0] for row in references]):
+            return cls(max(round(wanted), 1), piece)
+        sentences = [split_sentences(source) for source in sources]
+        totals = accumulate(sum(map(length, column)) for column in zip_longest(*sentences, fillvalue=""))
+        enough = (count for count, total in enumerate(totals, 1) if total >= wanted * len(sources))
+        return cls(next(enough, max(map(len, sentences))), "sentence")
+
+    def name(self, say: Wording = ENGLISH) -> str:
+        return say("first whole sentence" if self == Lead(1, "sentence") else f"first {self.piece}", self.count)
 
     def of(self, source: str) -> str:
-        if self.by_word:
-            return " ".join(source.split(maxsplit=self.length)[: self.length])
-        return source.lstrip()[: self.length]
+        source = source.lstrip()
+        if self.piece == "sentence":
+            return "\n".join(map(str.strip, split_sentences(source)[: self.count]))
+        pieces = islice(PIECES[self.piece].finditer(source), self.count)
+        return source[: max((piece.end() for piece in pieces), default=0)]
 
 
 def lead_rouge(
     sources: Sequence[str], references: Sequence[Sequence[str]], unit: str | None = None
 ) -> tuple[str, Rouge] | None:
-    """The baseline's name and its ROUGE-1/2/L in percent, as in the report; None if no row has a reference."""
+    """The baseline's name and its ROUGE-1/2/L in percent, as in the report; None if no row has both texts."""
     kept = ([text for text in row if text.strip()] for row in references)
-    rows = [(source, row) for source, row in zip(sources, kept, strict=True) if row]
+    rows = [(source, row) for source, row in zip(sources, kept, strict=True) if row and source.strip()]
     if not rows:
         return None
     unit = unit or choose_unit(row[0] for _, row in rows)
-    lead = Lead.suited_to([row for _, row in rows], unit)
+    lead = Lead.suited_to([source for source, _ in rows], [row for _, row in rows], unit)
     scores = [
         best_rouge(split_units(lead.of(source), unit), [split_units(text, unit) for text in row])
         for source, row in rows
     ]
     rouge_1, rouge_2, rouge_l = (100 * fmean(column) for column in zip(*scores, strict=True))
-    return lead.name, (rouge_1, rouge_2, rouge_l)
+    return lead.name(), (rouge_1, rouge_2, rouge_l)

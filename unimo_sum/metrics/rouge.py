@@ -1,10 +1,12 @@
 """Standard ROUGE of one summary: F1 from 0 to 1."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from rapidfuzz.distance import LCSseq
 
+from unimo_sum.metrics.lcs import lcs_indices
 from unimo_sum.metrics.units import Units
 
 Rouge = tuple[float, float, float]
@@ -34,6 +36,15 @@ def rouge(prediction: Units, reference: Units) -> Rouge:
     """ROUGE-1, ROUGE-2 and ROUGE-L of units from `split_units`. The two arguments may be swapped."""
     rouge_l = f1(LCSseq.similarity(prediction, reference), len(prediction) + len(reference))
     return rouge_n(prediction, reference, 1), rouge_n(prediction, reference, 2), rouge_l
+
+
+def rouge_lsum(prediction: Sequence[Units], reference: Sequence[Units]) -> float:
+    """Summary-level ROUGE-L of two lists of sentences, whose order therefore does not count."""
+    found: Counter[str] = Counter()
+    for wanted in reference:
+        found.update(wanted[at] for at in {at for sentence in prediction for at in lcs_indices(sentence, wanted)})
+    predicted = Counter(chain.from_iterable(prediction))
+    return f1((found & predicted).total(), predicted.total() + sum(map(len, reference)))
 
 
 def best_rouge(prediction: Units, references: Iterable[Units]) -> Rouge:

@@ -11,6 +11,14 @@ from unimo_sum.settings import CHECKED, option
 class MetricSettings:
     """Scoring"""
 
-    metric_unit: Literal["char", "word", "jieba"] | None = option(
-        None, "What ROUGE and BLEU count. Unset: char for Chinese references, word for English ones."
+    metric_unit: Literal["char", "word", "mixed", "jieba"] | None = option(
+        None, "What ROUGE and BLEU count. Unset: char for Chinese references, word for English ones, or mixed."
     )
+
+
+@dataclass(frozen=True, config=CHECKED)
+class MatchSettings:
+    """What counts as equal"""
+
+    use_stemmer: bool = option(False, "ROUGE compares English words by their stems, as rouge-score can. Needs NLTK.")
+    ignore_width: bool = option(False, "Full-width letters, digits and punctuation equal their half-width forms.")

@@ -1,42 +1,80 @@
-"""What a score counts: characters, English words, or Chinese words as jieba finds them."""
+"""What a score counts: characters, English words, both, or Chinese words as jieba finds them."""
 
 import logging
 import re
 import warnings
-from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from operator import gt
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from unimo_sum.errors import UserError
+from unimo_sum.tokenizer.scripts import HAN, LATIN
+from unimo_sum.tokenizer.sentences import split_sentences
 
 if TYPE_CHECKING:
     import jieba
 
 Units = Sequence[str]
-UNIT_NAMES = {"char": "characters", "word": "words", "jieba": "jieba words"}
 ASCII_WORD = re.compile(r"[a-z0-9]+")  # all that the usual English ROUGE sees
 OTHER_LETTER = re.compile(r"[^\W\d\x00-\x7f]")
-TEXTS_TO_JUDGE_BY = 10_000
+OTHER_SCRIPT = re.compile(rf"[^\W0-9_{LATIN}]")
+WORD_PATTERNS = {"word": ASCII_WORD, "mixed": re.compile(f"{ASCII_WORD.pattern}|{OTHER_SCRIPT.pattern}")}
+LONGEST_RUN = 1000  # jieba takes quadratic time on Chinese with no punctuation, so a longer run is broken
+HAN_RUN = re.compile(f"[{HAN}]{{1,{LONGEST_RUN}}}")
+HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 def choose_unit(texts: Iterable[str]) -> str:
-    """`word` where English words outnumber the letters that they would miss, otherwise `char`."""
-    sample = " ".join(islice(texts, TEXTS_TO_JUDGE_BY)).lower()
-    words = len(re.findall(r"[a-z]+", sample))
-    return "word" if words > len(OTHER_LETTER.findall(sample)) else "char"
+    """`char`, unless English words outnumber other letters: then `word`, or `mixed` if some text is not English."""
+    lowered = [text.lower() for text in texts]
+    words = [len(re.findall("[a-z]+", text)) for text in lowered]
+    if sum(words) <= sum(len(OTHER_LETTER.findall(text)) for text in lowered):
+        return "char"
+    others = (len(OTHER_SCRIPT.findall(text)) for text in lowered)
+    return "mixed" if any(map(gt, others, words)) else "word"
 
 
-def split_units(text: str, unit: str) -> list[str]:
+def split_units(text: str, unit: str, use_stemmer: bool = False) -> list[str]:
     """The lower-cased units of a text. White space is never one."""
+    text = text.lower()
     if unit == "char":
-        return list("".join(text.lower().split()))
-    if unit == "word":
-        return ASCII_WORD.findall(text.lower())
-    if unit == "jieba":
-        return [word for word in segmenter().cut(text.lower()) if not word.isspace()]
-    raise UserError(f"There is no metric unit {unit}. Choose from {', '.join(UNIT_NAMES)}.")
+        return list("".join(text.split()))
+    if unit in WORD_PATTERNS:
+        words = WORD_PATTERNS[unit].findall(text)
+    elif unit == "jieba":
+        bounded = HAN_RUN.sub(lambda run: run[0] + " " * (len(run[0]) == LONGEST_RUN), text)
+        words = [word for word in segmenter().cut(bounded) if not word.isspace()]
+    else:
+        raise UserError(f"There is no metric unit {unit}. Choose from char, word, mixed, jieba.")
+    return [stemmer()(word) if len(word) > 3 else word for word in words] if use_stemmer else words
+
+
+def summary_sentences(text: str) -> list[str]:
+    """A summary's lines, as `rouge-score` takes them, or its sentences if it is all on one line."""
+    lines = [line for line in text.split("\n") if line.strip()]
+    return lines if len(lines) > 1 else split_sentences(text.strip())
+
+
+def are_abstracts(summaries: Sequence[str]) -> bool:
+    """Whether most of them have several sentences."""
+    return 2 * sum(len(summary_sentences(text)) > 1 for text in summaries) > len(summaries)
+
+
+def half_width(text: str) -> str:
+    """The text with full-width letters, digits and punctuation as ASCII."""
+    return text.translate(HALF_WIDTH)
+
+
+@cache
+def stemmer() -> Callable[[str], str]:
+    """NLTK's Porter stemmer, which `rouge-score` uses. Others differ from it on words such as "dying"."""
+    try:
+        from nltk.stem.porter import PorterStemmer
+    except ModuleNotFoundError as error:
+        raise UserError("--use_stemmer needs NLTK. Install it with `pip install nltk`.") from error
+    return lru_cache(2**16)(PorterStemmer().stem)
 
 
 @cache
