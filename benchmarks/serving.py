@@ -1,9 +1,13 @@
 """Time `unimo-sum serve` against `unimo-sum predict` on the same rows, then overload it. All on loopback.
 
     python benchmarks/serving.py MODEL FILE [--rows 96] [--overload_seconds 40]
+    python benchmarks/serving.py MODEL FILE --costliest 15
 
 Loading the model and one warm-up batch are left out for both. Each caller sends one text, and the next once it has
 the answer. The overload sends at a fixed rate, whatever comes back. Other flags go to both commands.
+
+--costliest does this instead: for that many seconds behind each of the costliest kinds of request that the limits
+allow, it times /health and a short request (the file's first row), and compares the latter with its time alone.
 """
 
 import argparse
@@ -11,6 +15,8 @@ import http.client
 import json
 import multiprocessing
 import os
+import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,7 +25,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -91,10 +97,14 @@ def ask(port: int, *texts: str) -> Answer:
     return Answer(response.status, text, time.perf_counter() - start)
 
 
+def get(port: int, path: str) -> bytes:
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=300)) as connection:
+        connection.request("GET", path)
+        return connection.getresponse().read()
+
+
 def rounds_so_far(port: int) -> float:
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
-        connection.request("GET", "/metrics")
-        lines = connection.getresponse().read().splitlines()
+    lines = get(port, "/metrics").splitlines()
     return next(float(line.split()[1]) for line in lines if line.startswith(b"unimo_sum_batch_texts_count"))
 
 
@@ -118,6 +128,85 @@ def overload(port: int, server: psutil.Process, texts: list[str], rate: float, s
     print("  server's resident memory:", ", ".join(f"{when:.0f} s {size / 2**20:.0f} MiB" for when, size in memory))
 
 
+def costliest_requests(limits: dict[str, int], article: str) -> dict[str, bytes]:
+    """Bodies by their kind, each with as much text and as long a search as the limits allow."""
+
+    def body(unit: str, count: int, beams: int, **settings: Any) -> bytes:
+        steps = min(limits["limit_dec_len"], limits["limit_beam_tokens"] // beams)
+        banned = [chr(0x3400 + index) for index in range(limits["limit_banned_chars"])]
+        settings |= {"num_beams": beams, "num_candidates": beams, "min_dec_len": steps, "max_dec_len": steps}
+        settings |= {"banned_words": banned, "explain": True, "faithful": True, "long_source": "select"}
+        room = (limits["limit_body_bytes"] - len(json.dumps(settings))) // count - 8
+        text = (unit * (room // len(unit) + 1)).encode()[:room].decode(errors="ignore")[: limits["limit_text_chars"]]
+        return json.dumps({"texts": [text] * count, **settings}, ensure_ascii=False).encode()
+
+    texts, beams = limits["limit_texts"], limits["limit_beams"]
+    longest_texts = min(texts, max(1, limits["limit_body_bytes"] // limits["limit_text_chars"]))
+    article = " ".join(article.replace('"', "").replace("\\", "").split())  # which JSON would escape
+    return {
+        "most beams": body(article, texts, beams),
+        "most steps": body(article, texts, max(1, limits["limit_beam_tokens"] // limits["limit_dec_len"])),
+        "sampling": body(article, texts, beams, decode_strategy="sampling", temperature=100, max_chars=8),
+        "digits": body(article[:100] + "7" * limits["limit_text_chars"], longest_texts, beams),
+        "markup": body("<b>7</b> *a* [b](c) ", longest_texts, beams),
+    }
+
+
+@contextmanager
+def in_hand(port: int, body: bytes) -> Iterator[list[int]]:
+    """Keep the server at work on this request, and hang up at the end. Gives the statuses of those that it answered."""
+    connection, statuses = http.client.HTTPConnection("127.0.0.1", port), []
+    connection.connect()
+
+    def repeat() -> None:
+        with suppress(OSError, http.client.HTTPException):
+            while set(statuses) <= {200}:
+                connection.request("POST", "/v1/summarize", body)
+                response = connection.getresponse()
+                response.read()
+                statuses.append(response.status)
+
+    with closing(connection), ThreadPoolExecutor(1) as pool:
+        pool.submit(repeat)
+        try:
+            yield statuses
+        finally:
+            connection.sock.shutdown(socket.SHUT_RDWR)
+
+
+def slowest_health(port: int, until: float) -> float:
+    slowest = 0.0
+    while (start := time.perf_counter()) < until:
+        get(port, "/health")
+        slowest = max(slowest, time.perf_counter() - start)
+        time.sleep(0.1)
+    return slowest
+
+
+def behind_the_costliest(port: int, texts: list[str], seconds: float) -> None:
+    alone = statistics.median(ask(port, texts[0]).seconds for _ in range(5))
+    print(f"a short request alone: {alone:.2f} s. Target behind another: {max(3 * alone, 5):.1f} s, and /health in 1 s")
+    for kind, body in costliest_requests(json.loads(get(port, "/v1/settings"))["limits"], "".join(texts)).items():
+        end, answers = time.perf_counter() + seconds, []
+        with in_hand(port, body) as statuses, ThreadPoolExecutor(1) as pool:
+            health = pool.submit(slowest_health, port, end)
+            for pause in cycle([0.3, 1.5, 0]):  # so that some come while the long request has its turn
+                time.sleep(pause)
+                if answers and time.perf_counter() > end:
+                    break
+                answers.append(ask(port, texts[0]))
+        if failures := {*statuses, *(answer.status for answer in answers)} - {200}:
+            sys.exit(f"{kind}: a request got {failures}.")
+        times = [answer.seconds for answer in answers]
+        met = max(times) <= max(3 * alone, 5) and health.result() <= 1
+        print(
+            f"behind {kind:10}  {len(times)} short requests: median {statistics.median(times):.2f} s, "
+            f"slowest {max(times):.2f} s ({max(times) / alone:.1f} times alone); "
+            f"slowest /health {health.result():.2f} s; {'met' if met else 'NOT MET'}",
+            flush=True,
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model")
@@ -127,9 +216,13 @@ def main() -> None:
     parser.add_argument("--overload", type=float, default=10, help="times the rate that the callers got")
     parser.add_argument("--overload_seconds", type=float, default=40, help="0 leaves the overload out")
     parser.add_argument("--queue", type=int, default=48, help="the server's --limit_queue; a longer one drains longer")
+    parser.add_argument("--costliest", type=float, metavar="SECONDS", help="time short requests behind costly ones")
     args, others = parser.parse_known_args()
     flags = [f"--model_name_or_path={args.model}", *others]
     texts = [record.source for record in islice(cycle(read_records(args.file, FileSettings())), args.rows)]
+    if args.costliest:
+        with running_server(flags) as (port, _):
+            return behind_the_costliest(port, texts, args.costliest)
 
     # In a process of its own, so that its model is gone before the server's loads.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

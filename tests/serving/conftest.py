@@ -1,6 +1,7 @@
 import threading
 import time
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -14,26 +15,51 @@ from unimo_sum.summarizer import Plan, Summary
 
 
 class Echo:
-    """In a summarizer's place: it records each round, waits while its gate is shut, and fails on "poison"."""
+    """In a summarizer's place. It records each round, and fails on "poison".
+
+    It waits while its gate is shut, and takes step after step on "endless" until the test sets `enough`.
+    """
 
     def __init__(self):
-        self.rounds, self.gate, self.summary = [], threading.Event(), None
+        self.rounds, self.gate, self.enough = [], threading.Event(), threading.Event()
+        self.summary, self.steps = None, 0
         self.gate.set()
 
-    def plan(self, **settings):
-        return Plan.of({"max_seq_len": 256} | settings, 512)
+    def fork(self):
+        return self
 
-    def run(self, texts, plan):
+    def plan(self, **settings):
+        return Plan.of({"max_seq_len": 256} | settings, SimpleNamespace(max_position_embeddings=512, has_slots=False))
+
+    def convert(self, text, plan):
+        return {"source": SimpleNamespace(text=text)}
+
+    def run(self, texts, plan, on_step):
         self.rounds.append(list(texts))
-        assert self.gate.wait(30)
+        if "endless" in texts:
+            while not self.enough.wait(0.001):
+                on_step()
+                self.steps += 1
+        else:
+            assert self.gate.wait(30)
         if "poison" in texts:
             raise KeyError(texts)
         return [self.summary or Summary(f"{text}/{plan.decoding.num_beams}") for text in texts]
+
+    def release(self):
+        self.gate.set()
+        self.enough.set()
 
 
 @pytest.fixture
 def echo():
     return Echo()
+
+
+@pytest.fixture(scope="session")
+def export():
+    """A tiny real model, which reads 29 tokens."""
+    return Path(__file__).parents[1] / "formats/v1/export"
 
 
 @pytest.fixture
@@ -52,20 +78,28 @@ def serve(echo):
     """Start a server on loopback in this process, with `echo` unless `load` is given."""
     with ExitStack() as stack:
 
-        def start(load=lambda: echo, api_key=None, **changes):
+        def start(load=lambda: echo, api_key=None, hosts=(), grace_seconds=30, **changes):
             limits = Limits(**changes)
             batcher, listener = Batcher(load, limits.limit_queue), listen("127.0.0.1", 0)
-            server, port = http_server(create_app(batcher, limits, api_key)), listener.getsockname()[1]
+            server = http_server(create_app(batcher, limits, api_key, hosts), grace_seconds)
+            port = listener.getsockname()[1]
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
-            for step in (batcher.close, thread.join, lambda: setattr(server, "should_exit", True), echo.gate.set):
-                stack.callback(step)
+
+            def stop():
+                server.should_exit = True
+                thread.join(30)
+                assert not thread.is_alive()
+                batcher.close()
+
+            stack.callback(stop)
+            stack.callback(echo.release)
             url = f"http://127.0.0.1:{port}"
             client = stack.enter_context(httpx.Client(base_url=url, timeout=30, trust_env=False, verify=False))
 
             def post(*texts, **settings):
                 return client.post("/v1/summarize", json={"texts": texts, **settings})
 
-            return SimpleNamespace(url=url, port=port, client=client, post=post, batcher=batcher)
+            return SimpleNamespace(url=url, port=port, client=client, post=post, batcher=batcher, stop=stop)
 
         yield start

@@ -3,18 +3,20 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
-from tests.tiny import short_rows
 from unimo_sum import Summarizer
 from unimo_sum.serving import app
 from unimo_sum.settings import DecodingSettings, names
+from unimo_sum.summarizer import Summary
 
 
-def test_concurrent_callers_get_what_the_library_gives(serve, stock_folder):
+def test_concurrent_callers_get_what_the_library_gives(serve, export):
     choices = [{}, {"num_beams": 2, "num_candidates": 2}, {"decode_strategy": "sampling", "top_k": 5, "max_chars": 6}]
-    calls = [([row["content"], ""], choices[index % 3]) for index, row in enumerate(short_rows(9))]
-    library = Summarizer.from_pretrained(stock_folder, max_dec_len=8)
+    texts = [json.loads(line)["content"] for line in (export.parent / "rows.jsonl").read_bytes().splitlines()]
+    calls = [([texts[index % 4], ""], choices[index % 3]) for index in range(8)]
+    calls.insert(0, (texts * 3, {"num_beams": 16}))  # a long request, which runs beside the others
+    library = Summarizer.from_pretrained(export)
     expected = [asdict(each) for texts, settings in calls for each in library.summarize(texts, **settings)]
-    server = serve(lambda: Summarizer.from_pretrained(stock_folder, max_dec_len=8))
+    server = serve(lambda: Summarizer.from_pretrained(export))
     with ThreadPoolExecutor(9) as pool:
         answers = list(pool.map(lambda call: server.post(*call[0], **call[1]).json(), calls))
     served = [summary for answer in answers for summary in answer["summaries"]]
@@ -22,6 +24,30 @@ def test_concurrent_callers_get_what_the_library_gives(serve, stock_folder):
         assert abs(got.pop("score") - wanted.pop("score")) < 1e-3
         assert got == wanted
     assert server.post().json() == {"summaries": []}
+
+
+def test_a_prefix_and_keywords_hold_or_a_note_says_that_they_do_not(serve, export):
+    server, text = serve(lambda: Summarizer.from_pretrained(export)), "老街夜市明日开放，游客可免费停车。" * 3
+    (steered,) = server.post(text, prefix="今日", keywords=["免费"]).json()["summaries"]
+    assert (steered["text"][:2], "免费" in steered["text"], steered["notes"]) == ("今日", True, [])
+    (cramped,) = server.post(text, prefix="老街夜市明日", max_chars=3).json()["summaries"]
+    assert cramped["notes"] == ["prefix does not fit"]
+
+
+def test_markup_is_cleaned_once_and_each_span_is_in_the_text_that_it_names(serve, echo):
+    echo.summary = Summary("新桥通车", candidates=("新桥通车",))
+    sent = "<p>今日<b>新桥</b>通车，写作&amp;lt;。</p>"
+    (summary,) = serve().post(sent, explain=True).json()["summaries"]
+    assert echo.rounds == [["今日新桥通车，写作&lt;。"]]
+    assert summary["source"] == {"text": "今日新桥通车，写作&lt;。", "unread": []}
+    (evidence,) = summary["evidence"]
+    assert evidence["copied_from_source"] == [[2, 6]]
+    assert [sent[start:end] for start, end in evidence["copied"]] == ["新桥", "通车"]
+
+
+def test_a_text_of_fifty_thousand_digits_is_answered(serve, export):
+    answer = serve(lambda: Summarizer.from_pretrained(export)).post("第" + "7" * 49_999, explain=True, faithful=True)
+    assert answer.json()["summaries"][0]["source"] == {"text": "第" + "7" * 49_999, "unread": []}
 
 
 def test_a_refusal_names_its_cause_and_never_reaches_the_model(serve, echo):
@@ -37,6 +63,9 @@ def test_a_refusal_names_its_cause_and_never_reaches_the_model(serve, echo):
         ('{"texts": ["a"], "num_beams": 1, "max_dec_len": 129}', 422, "limit_dec_len of 128"),
         ('{"texts": ["a"], "num_beams": 16, "max_dec_len": 33}', 422, "limit_beam_tokens of 512"),
         ('{"texts": ["a"], "banned_words": ["%s"]}' % ("a" * 2001), 422, "limit_banned_chars of 2000"),
+        ('{"texts": ["a"], "prefix": "%s", "keywords": ["b"]}' % ("a" * 100), 422, "limit_required_chars of 100"),
+        (json.dumps({"texts": ["a"], "keywords": list(map(str, range(60)))}), 422, "limit_required_chars of 100"),
+        ('{"texts": ["a"], "keywords": [1, 2]}', 422, "keywords.0: "),
         ('{"texts": ["a"], "max_seq_len": 257}', 422, "max_seq_len of 256"),
         ('{"texts": ["a"], "num_return_sequences": 7}', 422, "Raise num_beams"),
         ('{"texts": ["a"], "num_beams": 0}', 422, "num_beams: "),
@@ -51,6 +80,7 @@ def test_a_refusal_names_its_cause_and_never_reaches_the_model(serve, echo):
     ]:
         response = server.client.post("/v1/summarize", content=body)
         assert (response.status_code, named in response.json()["detail"]) == (status, True), response.text
+        assert response.json().get("limit") == next((word for word in named.split() if "limit_" in word), None)
     assert echo.rounds == []
     assert server.post("abcde", "b", num_beams=16, max_dec_len=32).status_code == 200
 
@@ -91,6 +121,23 @@ def test_callers_who_leave_give_up_their_places(serve, echo, until):
     assert echo.rounds == [["a"], ["c"]]
 
 
+def test_a_caller_who_never_reads_cannot_hold_up_a_shutdown(serve, echo):
+    echo.summary = Summary("a" * 20_000_000)  # more than the sockets' buffers hold
+    server = serve(grace_seconds=0.1)
+    with raw_request(server.port, b'{"texts": ["a"]}', 16) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 200"
+        server.stop()
+
+
+def test_a_request_that_outlasts_the_grace_period_gets_503(serve, echo, until):
+    server = serve(grace_seconds=0.1)
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(server.post, "endless")
+        until(lambda: echo.steps)
+        server.stop()
+    assert (answer.result().status_code, "stopping" in answer.result().json()["detail"]) == (503, True)
+
+
 def test_a_stalled_upload_is_ended(serve, monkeypatch):
     monkeypatch.setattr(app, "BODY_SECONDS", 0.01)
     with raw_request(serve().port, b"{", 16) as connection:
@@ -113,6 +160,27 @@ def test_the_key_guards_the_api_and_the_metrics(serve):
         answers = server.post("a"), server.client.get("/v1/settings"), server.client.get("/metrics")
         assert [answer.status_code for answer in answers] == [status] * 3
         assert [server.client.get(path).status_code for path in ("/", "/health", "/openapi.json")] == [200] * 3
+
+
+def test_a_keyless_server_answers_only_its_own_names_and_those_allowed(serve, echo):
+    client = serve(hosts=["News.example", "https://desk.example:8443"]).client
+    for headers, status in [
+        ({"Host": "localhost:8000", "Origin": "http://localhost:8000"}, 200),
+        ({"Host": "[::1]:8000"}, 200),
+        ({"Host": "news.example", "Origin": "https://NEWS.example"}, 200),
+        ({"Origin": "https://desk.example:8443"}, 200),
+        ({"Host": "other.example:8000"}, 403),
+        ({"Host": "localhost.other.example"}, 403),
+        ({"Host": "127.0.0.1.other.example"}, 403),
+        ({"Host": "[::1"}, 403),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+    ]:
+        answers = [client.get(path, headers=headers) for path in ("/", "/openapi.json", "/v1/settings", "/metrics")]
+        answers.append(client.post("/v1/summarize", json={"texts": ["a"]}, headers=headers))
+        assert [answer.status_code for answer in answers] == [status] * 5, headers
+    assert "--allowed_hosts" in answers[-1].json()["detail"]
+    assert len(echo.rounds) == 4
 
 
 def test_openapi_has_every_decoding_setting_with_its_bounds(serve):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import signal
@@ -5,14 +6,15 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from unimo_sum.errors import UserError
+from unimo_sum.serving import server as server_module
 from unimo_sum.serving.limits import limits_for
 from unimo_sum.serving.settings import KEY_VARIABLE
-from unimo_sum.summarizer import Plan
 
 
 def refuses_connections(port):
@@ -20,8 +22,8 @@ def refuses_connections(port):
         return probe.connect_ex(("127.0.0.1", port)) != 0
 
 
-def test_sigterm_finishes_the_request_in_hand_and_nothing_of_it_is_logged(stock_folder, until):
-    command = [sys.executable, "-m", "unimo_sum", "serve", "--model_name_or_path", stock_folder, "--port", "0"]
+def test_sigterm_finishes_the_request_in_hand_and_nothing_of_it_is_logged(export, until):
+    command = [sys.executable, "-m", "unimo_sum", "serve", "--model_name_or_path", export, "--port", "0"]
     environment = os.environ | {KEY_VARIABLE: "sesame", "PYTHONPATH": str(Path(__file__).parents[2])}
     server = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     try:
@@ -44,10 +46,28 @@ def test_sigterm_finishes_the_request_in_hand_and_nothing_of_it_is_logged(stock_
         server.kill()
 
 
-def test_a_port_in_use_is_a_one_line_error(cli, stock_folder):
+@pytest.mark.parametrize(
+    ("flags", "status"), [([], 403), (["--allowed_hosts", "news.example"], 200), (["--api_key", "sesame"], 200)]
+)
+def test_a_proxys_name_needs_a_key_or_the_flag(cli, export, monkeypatch, flags, status):
+    answers = []
+
+    def ask_once(app, grace_seconds):
+        request = httpx.Request("GET", "http://news.example/health")  # handed to the app, with no connection
+        answers.append(asyncio.run(httpx.ASGITransport(app).handle_async_request(request)))
+        return SimpleNamespace(run=lambda _: None)
+
+    monkeypatch.setattr(server_module, "http_server", ask_once)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(sys, "setswitchinterval", lambda _: None)
+    assert cli("serve", "--model_name_or_path", export, "--port", 0, *flags).status == 0
+    assert answers[0].status_code == status
+
+
+def test_a_port_in_use_is_a_one_line_error(cli, export):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        result = cli("serve", "--model_name_or_path", stock_folder, "--port", port)
+        result = cli("serve", "--model_name_or_path", export, "--port", port)
     assert result.status == 2
     assert result.err == f"error: Port {port} is in use. Stop what listens there, or give another --port.\n"
 
@@ -58,8 +78,8 @@ def test_an_unusable_key_is_refused(cli, key):
     assert (result.status, "The API key" in result.err) == (2, True)
 
 
-def test_limits_admit_the_servers_own_settings_unless_given():
-    plan = Plan.of({"max_dec_len": 200}, 512)
+def test_limits_admit_the_servers_own_settings_unless_given(echo):
+    plan = echo.plan(max_dec_len=200)
     limits = limits_for(plan, {})
     assert (limits.limit_beams, limits.limit_dec_len, limits.limit_beam_tokens) == (16, 200, 1200)
     with pytest.raises(UserError, match="--limit_dec_len"):

@@ -2,9 +2,11 @@
 
 import asyncio
 import hmac
+import logging
 import re
 import time
-from collections.abc import Awaitable, Mapping
+import traceback
+from collections.abc import Awaitable, Collection, Mapping
 from dataclasses import asdict
 from importlib import resources
 from typing import Annotated, Any
@@ -18,24 +20,33 @@ from starlette.requests import ClientDisconnect
 
 from unimo_sum import __version__
 from unimo_sum.errors import UserError
-from unimo_sum.serving.batcher import Batcher, QueueFull, log_failure
-from unimo_sum.serving.limits import TooLarge, check, check_plan, check_texts
-from unimo_sum.serving.schemas import SETTING_FIELDS, Problem, SummarizeRequest, SummarizeResponse, respond, settings_of
+from unimo_sum.serving.batcher import Batcher, QueueFull
+from unimo_sum.serving.hosts import LocalHostsOnly
+from unimo_sum.serving.limits import OverLimit, TooLarge, check, check_plan, check_texts
+from unimo_sum.serving.schemas import (
+    SETTING_FIELDS,
+    Problem,
+    ServedSummary,
+    SummarizeRequest,
+    SummarizeResponse,
+    settings_of,
+)
 from unimo_sum.serving.settings import Limits
-from unimo_sum.summarizer import Summary
 
+logger = logging.getLogger(__name__)
 BODY_SECONDS = 30  # so that a stalled upload cannot hold up a shutdown
 PAGE = resources.files("unimo_sum.serving") / "page"
-PAGE_FILES = {"/": "index.html", "/page.js": "page.js", "/page.css": "page.css"}
+PAGE_FILES = {"/": "index.html"} | {f"/{name}": name for name in ("page.css", "page.js", "view.js", "words.js")}
 MEDIA_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
 PROBLEMS = {
     401: "The API key is missing or wrong.",
+    403: "The server has no key, and the Host or Origin is not this machine's or in --allowed_hosts.",
     408: f"The body took more than {BODY_SECONDS} seconds to arrive.",
     413: "The body, the number of texts or a text is over a limit.",
     422: "The JSON or a setting is wrong, or a setting is over a limit.",
     500: "Summarizing failed. The server's log says where.",
-    503: "The queue is full (limit_queue). Try again after Retry-After seconds.",
+    503: "The queue is full (limit_queue), or the server is stopping. Try again after Retry-After seconds.",
 }
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -49,7 +60,7 @@ async def read_body(request: Request, limits: Limits) -> bytearray:
     return body
 
 
-async def unless_caller_leaves(request: Request, answer: Awaitable[list[Summary]]) -> list[Summary]:
+async def unless_caller_leaves(request: Request, answer: Awaitable[list[ServedSummary]]) -> list[ServedSummary]:
     answered, left = asyncio.ensure_future(answer), asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([answered, left], return_when=asyncio.FIRST_COMPLETED)
@@ -65,18 +76,28 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return JSONResponse({"detail": detail}, status, headers)
 
 
-def refusal(error: Exception) -> Response:
+def log_failure(error: BaseException) -> None:
+    """Where it happened, but not the message, which may quote a user's text."""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    logger.error("A request failed with %s:\n%s", type(error).__name__, frames.rstrip())
+
+
+def refusal(error: BaseException) -> Response:
     match error:
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case QueueFull():
             return problem(503, PROBLEMS[503], {"Retry-After": str(error.retry_seconds)})
+        case asyncio.CancelledError():  # by uvicorn, at the end of the grace period
+            return problem(503, PROBLEMS[503], {"Retry-After": "1"})
         case ValidationError():
             first = error.errors(include_input=False)[0]
             place, message = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
             return problem(422, f"{place}: {message}." if place else as_fields(message))
+        case OverLimit():
+            return JSONResponse({"detail": str(error), "limit": error.name}, error.status)
         case UserError():
-            return problem(413 if isinstance(error, TooLarge) else 422, as_fields(str(error)))
+            return problem(422, as_fields(str(error)))
         case asyncio.TimeoutError():
             return problem(408, PROBLEMS[408])
         case ClientDisconnect():
@@ -90,9 +111,12 @@ def as_fields(message: str) -> str:
     return re.sub(r"--(?=[a-z])", "", message)
 
 
-def create_app(batcher: Batcher, limits: Limits, api_key: str | None) -> FastAPI:
+def create_app(batcher: Batcher, limits: Limits, api_key: str | None, hosts: Collection[str] | None) -> FastAPI:
+    """The API and its page. It answers this machine's own names and `hosts`, or any name if that is None."""
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="unimo-sum", version=__version__, docs_url=None, redoc_url=None)
+    if hosts is not None:
+        app.add_middleware(LocalHostsOnly, allowed=hosts)
     default, metrics = batcher.plan(), batcher.metrics
 
     async def authorize(credentials: Credentials) -> None:
@@ -107,8 +131,9 @@ def create_app(batcher: Batcher, limits: Limits, api_key: str | None) -> FastAPI
         check_texts(asked.texts, limits)
         plan = batcher.plan(**asked.model_dump(include=set(SETTING_FIELDS), exclude_unset=True))
         check_plan(plan, default, limits)
-        summaries = await unless_caller_leaves(request, asyncio.wrap_future(batcher.submit(asked.texts, plan)))
-        return await asyncio.to_thread(respond, asked, summaries) if asked.explain else respond(asked, summaries)
+        pending = asyncio.wrap_future(batcher.submit(asked.texts, plan, asked.explain))
+        summaries = await unless_caller_leaves(request, pending)
+        return SummarizeResponse(summaries=summaries).model_dump_json(exclude_none=True)
 
     body = {"required": True, "content": {"application/json": {"schema": SummarizeRequest.model_json_schema()}}}
 
@@ -124,7 +149,7 @@ def create_app(batcher: Batcher, limits: Limits, api_key: str | None) -> FastAPI
         try:
             await authorize(credentials)
             content = await answer(request)
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             response = refusal(error)
             metrics.requests.labels(response.status_code).inc()
             return response

@@ -10,24 +10,43 @@ from unimo_sum.settings import pick
 from unimo_sum.summarizer import Plan
 
 
-class TooLarge(UserError):
-    """The request holds too much, as opposed to asking for too much."""
+class OverLimit(UserError):
+    """The request asks for too much."""
+
+    status = 422
+
+    def __init__(self, what: str, amount: int, name: str, limit: int) -> None:
+        super().__init__(f"{what} is {amount}, over the server's {name} of {limit}.")
+        self.name = name
+
+
+class TooLarge(OverLimit):
+    """The request holds too much."""
+
+    status = 413
+
+
+def total_length(words: Sequence[str]) -> int:
+    """Their characters together. An empty word counts as one, so that this bounds their number too."""
+    return sum(len(word) or 1 for word in words)
 
 
 def demands(plan: Plan) -> dict[str, tuple[str, int]]:
     """By the name of a limit: what it bounds, and how much of that the plan takes."""
     width, length = plan.decoding.width + plan.decoding.voters, plan.decoding.max_dec_len
+    required = len(plan.decoding.prefix) + total_length(plan.decoding.keywords)
     return {
         "limit_beams": ("The number of beams, samples or candidates", width),
         "limit_dec_len": ("max_dec_len", length),
         "limit_beam_tokens": ("The number of beams times max_dec_len", width * length),
-        "limit_banned_chars": ("The length of banned_words", sum(len(w) or 1 for w in plan.decoding.banned_words)),
+        "limit_banned_chars": ("The length of banned_words", total_length(plan.decoding.banned_words)),
+        "limit_required_chars": ("The length of prefix and keywords", required),
     }
 
 
-def check(limits: Limits, name: str, what: str, amount: int, error: type[UserError] = UserError) -> None:
+def check(limits: Limits, name: str, what: str, amount: int, error: type[OverLimit] = OverLimit) -> None:
     if amount > (limit := getattr(limits, name)):
-        raise error(f"{what} is {amount}, over the server's {name} of {limit}.")
+        raise error(what, amount, name, limit)
 
 
 def limits_for(default: Plan, given: Mapping[str, Any]) -> Limits:

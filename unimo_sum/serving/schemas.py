@@ -1,20 +1,22 @@
 """The JSON that goes in and out."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Annotated, Any, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, FailFast, Field, create_model
 
-from unimo_sum.postprocess.copied_spans import copied_spans
-from unimo_sum.postprocess.faithfulness import unsupported
-from unimo_sum.settings import DecodingSettings, LengthSettings
+from unimo_sum.settings import DecodingSettings, LengthSettings, options
 from unimo_sum.summarizer import Plan, Summary
 
-_GROUPS: tuple[Any, ...] = (LengthSettings, DecodingSettings)
+Span = tuple[int, int]  # [start, end), in code points
 SETTING_FIELDS: dict[str, Any] = {
-    name: (field.annotation, field)
-    for group in _GROUPS
-    for name, field in group.__pydantic_fields__.items()
+    # Listing every wrong item of a long list would hold up the event loop.
+    name: (
+        Annotated[field.annotation, FailFast()] if get_origin(field.annotation) is tuple else field.annotation,
+        field,
+    )
+    for group in (LengthSettings, DecodingSettings)
+    for name, field in options(group).items()
     if name != "max_target_len"  # only training reads it
 }
 
@@ -29,24 +31,37 @@ class Texts(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, json_schema_extra=drop_setting_defaults)
 
     texts: list[str] = Field(description="The articles.", fail_fast=True)
-    explain: bool = Field(False, description="Add the evidence for each candidate.")
+    explain: bool = Field(False, description="Add the source as the model read it, and each candidate's evidence.")
 
 
 SummarizeRequest = create_model("SummarizeRequest", __base__=Texts, **SETTING_FIELDS)
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """`copied` has [start, end) spans of the article, in code points; `unsupported` is what the article lacks."""
+class PlainSource:
+    """`text` is the article without its markup; `unread` has the [start, end) spans of it that the model left out."""
 
-    copied: list[tuple[int, int]]
+    text: str
+    unread: list[Span]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a candidate copies, as [start, end) spans in code points, and what it has that the article lacks.
+
+    `copied` is in the article as it was sent; `copied_from_source` is in the part of `source.text` that was read.
+    """
+
+    copied: list[Span]
+    copied_from_source: list[Span]
     unsupported: list[str]
 
 
 @dataclass(frozen=True)
 class ServedSummary(Summary):
-    """With `explain`, `evidence` has an entry for each of `candidates`."""
+    """`source` and `evidence`, which has an entry for each of `candidates`, come with `explain`."""
 
+    source: PlainSource | None = None
     evidence: list[Evidence] | None = None
 
 
@@ -56,16 +71,9 @@ class SummarizeResponse(BaseModel):
 
 class Problem(BaseModel):
     detail: str
+    limit: str | None = Field(None, description="The limit that the request is over, as /v1/settings names it.")
 
 
 def settings_of(plan: Plan) -> dict[str, Any]:
     values = asdict(plan.lengths) | asdict(plan.decoding)
     return {name: values[name] for name in SETTING_FIELDS}
-
-
-def respond(request: Texts, summaries: list[Summary]) -> str:
-    def serve(summary: Summary, article: str) -> ServedSummary:
-        evidence = (Evidence(copied_spans(text, article), unsupported(text, article)) for text in summary.candidates)
-        return ServedSummary(**asdict(summary), evidence=list(evidence) if request.explain else None)
-
-    return SummarizeResponse(summaries=list(map(serve, summaries, request.texts))).model_dump_json(exclude_none=True)

@@ -1,12 +1,12 @@
 """A server's life: take the port, load the model, answer until told to stop."""
 
 import errno
-import ipaddress
 import logging
 import os
 import re
 import signal
 import socket
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,8 +15,10 @@ from fastapi import FastAPI
 
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ModelFolder
+from unimo_sum.runtime.startup import start_paddle
 from unimo_sum.serving.app import create_app
 from unimo_sum.serving.batcher import Batcher
+from unimo_sum.serving.hosts import is_loopback
 from unimo_sum.serving.limits import limits_for
 from unimo_sum.serving.settings import KEY_VARIABLE, ServerSettings
 from unimo_sum.settings import ModelSettings, RuntimeSettings, pick
@@ -24,6 +26,7 @@ from unimo_sum.summarizer import Plan, Summarizer
 
 logger = logging.getLogger(__name__)
 BACKLOG = 2048
+SWITCH_SECONDS = 0.001  # a short request waits this long for the interpreter, time and again, beside a long one
 
 
 def api_key_of(settings: ServerSettings) -> str | None:
@@ -46,24 +49,38 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def http_server(app: FastAPI) -> uvicorn.Server:
-    # No access log: a caller may put text in the URL.
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, backlog=BACKLOG, ws="none"))
+def http_server(app: FastAPI, grace_seconds: int) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,  # a caller may put text in the URL
+        backlog=BACKLOG,
+        ws="none",
+        timeout_graceful_shutdown=grace_seconds,
+    )
+    return uvicorn.Server(config)
 
 
 def serve(given: Mapping[str, Any]) -> None:
     settings, runtime = pick(ServerSettings, given), pick(RuntimeSettings, given)
     api_key = api_key_of(settings)
     folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
-    limits = limits_for(Plan.of({**folder.settings, **given}, folder.config.max_position_embeddings), given)
+    limits = limits_for(Plan.of({**folder.settings, **given}, folder.config), given)
+
+    def start_thread() -> None:
+        if not folder.is_export:
+            start_paddle(runtime)  # its device is per thread
+
     with listen(settings.host, settings.port) as listener:
         host, port = listener.getsockname()[:2]
-        if not api_key and not ipaddress.ip_address(host).is_loopback:
+        if not api_key and not is_loopback(host):
             logger.warning("Anyone who can reach this machine can use the model. Set --api_key or %s.", KEY_VARIABLE)
-        batcher = Batcher(lambda: Summarizer.open(folder, runtime, given), limits.limit_queue)
-        server = http_server(create_app(batcher, limits, api_key))
+        batcher = Batcher(lambda: Summarizer.open(folder, runtime, given), limits.limit_queue, start_thread)
+        hosts = (settings.host, *settings.allowed_hosts) if is_loopback(host) and not api_key else None
+        server = http_server(create_app(batcher, limits, api_key, hosts), settings.grace_seconds)
         # uvicorn drains, then repeats the signal to the handler that it found. With this one, the status is 0.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
         logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+        sys.setswitchinterval(SWITCH_SECONDS)
         server.run([listener])
         batcher.close()

@@ -1,0 +1,94 @@
+// What the page shows. Strings only ever become text nodes, so no article or summary is read as HTML.
+import { WORDS } from "./words.js";
+
+export const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+// A phrase that follows the page's language. A value that is itself the name of a phrase goes in `field`.
+function word(name, values = {}) {
+  const node = element("span", {});
+  Object.assign(node.dataset, values, { word: name });
+  return translated(node);
+}
+
+function translated(node) {
+  const words = WORDS[document.documentElement.lang];
+  const values = { ...node.dataset, field: words[node.dataset.field] };
+  node.textContent = (words[values.word] ?? values.word).replace(/\{(\w+)\}/g, (_, name) => values[name]);
+  return node;
+}
+
+export function setLanguage(language) {
+  document.documentElement.lang = language;
+  document.querySelectorAll("[data-word]").forEach(translated);
+}
+
+export function say(name, values, isWarning = true) {
+  byId("status").replaceChildren(name ? word(name, values) : "");
+  byId("status").className = isWarning ? "warning" : "";
+  byId("status").scrollIntoView({ block: "nearest" });
+}
+
+function sourceNodes({ text, unread }, copied) {
+  const points = Array.from(text); // the server counts code points, where a string counts UTF-16 units
+  const spans = [...copied.map((span) => [...span, "mark", {}]), ...unread.map((span) => [...span, "span", { className: "unread" }])];
+  const nodes = [];
+  let done = 0;
+  for (const [start, end, tag, properties] of spans.sort(([a], [b]) => a - b)) {
+    nodes.push(points.slice(done, start).join(""), element(tag, properties, points.slice(start, end).join("")));
+    done = end;
+  }
+  return [...nodes, points.slice(done).join("")];
+}
+
+// 5 is not the 5 of 15 or of 5.2, nor AI the end of OpenAI; but 11月 may stand right before 18日.
+const WHOLE = String.raw`(?!(?<=\p{Nd}\.?)\p{Nd}|(?<=\p{Nd})\.\p{Nd}|(?<=\p{sc=Latin})\p{sc=Latin})`;
+
+function headlineNodes(text, unsupported) {
+  if (!unsupported.length) return [text];
+  const escaped = [...unsupported].sort((a, b) => b.length - a.length).map((w) => w.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const parts = text.split(new RegExp(`${WHOLE}(${escaped.join("|")})${WHOLE}`, "u"));
+  return parts.map((part, index) => (index % 2 ? element("mark", {}, part) : part));
+}
+
+// navigator.clipboard does not exist on a page that another machine serves over plain HTTP.
+function copy(headline, button) {
+  getSelection().selectAllChildren(headline);
+  document.oncopy = (event) => {
+    event.clipboardData.setData("text/plain", headline.textContent); // without the marks' colours
+    event.preventDefault();
+  };
+  const copied = document.execCommand("copy");
+  document.oncopy = null;
+  if (!copied) return say("copyByHand");
+  for (const each of document.querySelectorAll("#candidates button")) each.replaceChildren(word(each === button ? "copied" : "copy"));
+}
+
+function candidate(text, { copied_from_source, unsupported }, source) {
+  const radio = element("input", { type: "radio", name: "candidate", ariaLabel: text });
+  const headline = element("p", { className: "headline" }, ...headlineNodes(text, unsupported));
+  const button = element("button", { onclick: () => copy(headline, button) }, word("copy"));
+  const item = element("li", {}, radio, headline, button);
+  if (unsupported.length) item.append(element("small", { className: "warning" }, word("unsupported", { words: unsupported.join(", ") })));
+  item.onclick = () => {
+    radio.checked = true;
+    byId("source").replaceChildren(...sourceNodes(source, copied_from_source));
+  };
+  return item;
+}
+
+export function show({ candidates, evidence, source, notes, truncated, finished }) {
+  document.querySelector("main").hidden = !candidates.length;
+  if (!candidates.length) return say(notes.find((note) => note !== "short source") ?? "empty");
+  const warnings = [...notes, ...(truncated ? ["truncated"] : []), ...(finished ? [] : ["unfinished"])];
+  byId("notes").replaceChildren(...warnings.map((name) => element("li", {}, word(name))));
+  byId("candidates").replaceChildren(...candidates.map((text, rank) => candidate(text, evidence[rank], source)));
+  byId("candidates").firstChild.click();
+  say(null);
+  byId("headlines").scrollIntoView({ block: "nearest" });
+}
