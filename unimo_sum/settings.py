@@ -50,7 +50,7 @@ class ModelSettings:
 
     model_name_or_path: str = option(
         "unimo-text-1.0-summary",
-        "A UNIMO name or folder, a Hugging Face BERT name or folder, or (not to train) an export.",
+        "A UNIMO, BERT or ERNIE model, by name or folder, or (not to train) an export.",
     )
 
 

@@ -14,7 +14,8 @@ from unimo_sum.settings import BatchSettings
 from unimo_sum.tokenizer.layout import Features
 
 PADDING_SCORE = -1e9  # PaddleNLP's value
-Ids, Floats = NDArray[np.int64], NDArray[np.float32]
+Ids = NDArray[np.int64]
+Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)

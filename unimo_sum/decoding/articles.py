@@ -18,6 +18,7 @@ Text = str | Mapping[str, Any] | None
 WHAT_TO_PASS = 'Pass a list of texts, such as table["content"], or of dicts that each have a "content".'
 KEYWORD_SEPARATORS = re.compile(r"[，、;；|\n]|,(?!\d{3})|(?<=[^\x00-\x7f])\s+|\s+(?=[^\x00-\x7f])")
 LETTER = re.compile(r"[^\W\d_]")
+LONGEST_TOKEN = 10  # characters, on average: one unknown token may be a word of any length
 ADDRESS = re.compile(r"https?://[!-~]+")
 
 
@@ -94,7 +95,9 @@ def without_the_model(draft: Draft) -> Summary | None:
         return None
     text, banned = " ".join(source.text.split()), banned_pattern(settings.banned_words)
     text = text if text.startswith(settings.prefix) else settings.prefix + text
-    if len(text) > (settings.max_chars or len(text)) or (banned and banned.search(fold(text))):
+    if len(text) > (settings.max_chars or LONGEST_TOKEN * settings.max_dec_len) or (
+        banned and banned.search(fold(text))
+    ):
         return None
     return (
         Summary(text, candidates=(text,), notes=(SHORT,)) if all(word in text for word in settings.keywords) else None

@@ -36,7 +36,7 @@ class Choices:
         probs = np.concatenate([watched[:, :count], others], axis=1, dtype=np.float64)
         if copy_weights is not None:
             by_place, for_vocabulary = copy_weights[:, 1 : len(self.columns) + 1], copy_weights[:, -1:]
-            copied = np.array([np.bincount(self.columns, weights, count) for weights in by_place])
+            copied = np.array([np.bincount(self.columns, weights, count) for weights in by_place], np.float64)
             if self.as_bias:  # a product, so a token that the vocabulary rules out stays out
                 copied *= probs[:, :count]
             probs *= for_vocabulary

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -162,7 +163,7 @@ class Constraints:
         self.rules = [rule for rule in wanted if rule]
         self.repeated_token = NoRepeats(draft, 1) if settings.repetition_penalty != 1 else None
 
-    @property
+    @cached_property
     def ways_out(self) -> list[int]:
         """Tokens that may be the only ones allowed, however unlikely they are."""
         draft, closers = self.draft, [closer for closer in self.brackets.closer_of.values() if closer is not None]

@@ -21,8 +21,8 @@ class PaddleBackend:
     @paddle.no_grad()
     def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[Sequence[int]]) -> list[Tensor]:
         masks = [np.broadcast_to(np.float32(0), (len(source), len(source))) for source in ids]
-        joined = (paddle.to_tensor(np.concatenate(part, dtype=np.int64)) for part in (ids, positions))
-        return encode(self.network, *joined, attention_for(masks, self.config))
+        all_ids, all_positions = (paddle.to_tensor(np.concatenate(part, dtype=np.int64)) for part in (ids, positions))
+        return encode(self.network, all_ids, all_positions, attention_for(masks, self.config))
 
     @paddle.no_grad()
     def step(self, inputs: dict[str, np.ndarray], cache: Sequence[Tensor]) -> tuple[list[np.ndarray], list[Tensor]]:

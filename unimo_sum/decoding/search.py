@@ -84,7 +84,7 @@ def encoded(
     ids, positions = ([example[name][:-1] for example in examples] for name in ("input_ids", "position_ids"))
     waiting = sorted(range(len(ids)), key=lambda index: -len(ids[index]))
     while waiting:
-        bounds, indices = [0], []
+        bounds, indices = [0], list[int]()
         while waiting and bounds[-1] < backend.tokens_per_call and len(indices) < most:
             indices.append(waiting.pop())
             bounds.append(bounds[-1] + len(ids[indices[-1]]))

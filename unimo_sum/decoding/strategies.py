@@ -11,6 +11,7 @@ from unimo_sum.decoding.constraints import Constraints
 from unimo_sum.decoding.draft import Tokens
 from unimo_sum.settings import OPENING_BEAMS, DecodingSettings
 
+MOST_DRAWS = 64
 Role = Literal["summary", "alternative", "voter"]  # an alternative is only a further candidate; a voter only judges
 
 
@@ -19,7 +20,8 @@ class Hypothesis:
     tokens: Tokens  # without the start and end marks
     score: float
     finished: bool
-    role: Role = "summary"
+    role: MOST_DRAWS = 64
+Role = "summary"
 
     @classmethod
     def cut(cls, tokens: Tokens, end: int, score: float) -> "Hypothesis":
@@ -36,7 +38,8 @@ class Extension(NamedTuple):
 class Strategy:
     """`beams` are the token sequences in play. One whose total is -inf only holds a place in the batch."""
 
-    role: Role = "summary"
+    role: MOST_DRAWS = 64
+Role = "summary"
 
     def __init__(self, settings: DecodingSettings, constraints: Constraints, width: int) -> None:
         self.settings, self.constraints, self.width, self.end = settings, constraints, width, constraints.draft.end
@@ -145,7 +148,8 @@ class BeamSearch(Strategy):
 class OtherOpening(BeamSearch):
     """A narrow search that must open with the token of a given rank. Free beams differ only near their end."""
 
-    role: Role = "alternative"
+    role: MOST_DRAWS = 64
+Role = "alternative"
 
     def __init__(self, settings: DecodingSettings, constraints: Constraints, rank: int) -> None:
         super().__init__(settings, constraints, OPENING_BEAMS)
@@ -162,7 +166,8 @@ class OtherOpening(BeamSearch):
 
 
 class Sampling(Strategy):
-    def __init__(self, settings: DecodingSettings, constraints: Constraints, role: Role = "summary") -> None:
+    def __init__(self, settings: DecodingSettings, constraints: Constraints, role: MOST_DRAWS = 64
+Role = "summary") -> None:
         super().__init__(settings, constraints, settings.width)
         source, self.role = constraints.draft.source, role
         self.random = np.random.default_rng([settings.seed, *source.copy_ids])  # whatever else is in the batch
@@ -178,6 +183,9 @@ class Sampling(Strategy):
             if not self.constraints.allows(tokens, self.end):
                 log_probs[beam, ids[beam] == self.end] = -np.inf
             places = self.draw(ids[beam], log_probs[beam])
+            # Past the first draws only the ways out are tried, or a dead end would test the whole vocabulary.
+            later = places[MOST_DRAWS:]
+            places = np.concatenate([places[:MOST_DRAWS], later[np.isin(ids[beam, later], self.constraints.ways_out)]])
             place = next((place for place in places if self.constraints.allows(tokens, int(ids[beam, place]))), None)
             if place is None:
                 continue

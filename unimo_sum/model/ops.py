@@ -53,7 +53,7 @@ class Affine(PyLayer):
         context.transposed, context.wanted = transposed, [not tensor.stop_gradient for tensor in (x, weight, bias)]
         context.factors = (in_bf16(x), in_bf16(weight)) if low else None
         if low:
-            return add_bias(bf16.matmul(*context.factors, transpose_y=transposed), bias)
+            return add_bias(bf16.matmul(context.factors[0], context.factors[1], transpose_y=transposed), bias)
         context.save_for_backward(x, weight)
         return add_bias(paddle.matmul(x, weight, transpose_y=transposed), bias)
 
@@ -62,9 +62,10 @@ class Affine(PyLayer):
         matmul, upstream = (bf16.matmul, in_bf16(gradient)) if context.factors else (paddle.matmul, gradient)
         (x, weight), context.factors = context.factors or context.saved_tensor(), None
         for_x, for_weight, for_bias = context.wanted
+        left, right = (upstream, x) if context.transposed else (x, upstream)
         return (
             matmul(upstream, weight, transpose_y=not context.transposed) if for_x else None,
-            matmul(*((upstream, x) if context.transposed else (x, upstream)), transpose_x=True) if for_weight else None,
+            matmul(left, right, transpose_x=True) if for_weight else None,
             paddle.to_tensor(view(gradient).sum(0)) if for_bias else None,
         )
 
