@@ -20,8 +20,7 @@ class Hypothesis:
     tokens: Tokens  # without the start and end marks
     score: float
     finished: bool
-    role: MOST_DRAWS = 64
-Role = "summary"
+    role: Role = "summary"
 
     @classmethod
     def cut(cls, tokens: Tokens, end: int, score: float) -> "Hypothesis":
@@ -38,8 +37,7 @@ class Extension(NamedTuple):
 class Strategy:
     """`beams` are the token sequences in play. One whose total is -inf only holds a place in the batch."""
 
-    role: MOST_DRAWS = 64
-Role = "summary"
+    role: Role = "summary"
 
     def __init__(self, settings: DecodingSettings, constraints: Constraints, width: int) -> None:
         self.settings, self.constraints, self.width, self.end = settings, constraints, width, constraints.draft.end
@@ -148,8 +146,7 @@ class BeamSearch(Strategy):
 class OtherOpening(BeamSearch):
     """A narrow search that must open with the token of a given rank. Free beams differ only near their end."""
 
-    role: MOST_DRAWS = 64
-Role = "alternative"
+    role: Role = "alternative"
 
     def __init__(self, settings: DecodingSettings, constraints: Constraints, rank: int) -> None:
         super().__init__(settings, constraints, OPENING_BEAMS)
@@ -166,8 +163,7 @@ Role = "alternative"
 
 
 class Sampling(Strategy):
-    def __init__(self, settings: DecodingSettings, constraints: Constraints, role: MOST_DRAWS = 64
-Role = "summary") -> None:
+    def __init__(self, settings: DecodingSettings, constraints: Constraints, role: Role = "summary") -> None:
         super().__init__(settings, constraints, settings.width)
         source, self.role = constraints.draft.source, role
         self.random = np.random.default_rng([settings.seed, *source.copy_ids])  # whatever else is in the batch
