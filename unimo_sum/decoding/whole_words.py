@@ -61,7 +61,7 @@ class WholeWords:
         for place in range(2, len(self.ids) - 1):
             self.places[self.ids[place - 1], self.ids[place]].append(place)
         # Search mode also gives the words within a word, so that 北京 can be taken from 北京市.
-        words = segmenter().tokenize(source.text, mode="search") if has_han(source.text) else ()
+        words = segmenter().tokenize(source.text, mode="search", HMM=False) if has_han(source.text) else ()
         spans = [(start, end) for word, start, end in words if has_han(word)]
         inside = {at for start, end in spans for at in range(start + 1, end)}
         no_start, no_end = inside - {start for start, _ in spans}, inside - {end for _, end in spans}
