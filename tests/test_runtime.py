@@ -1,4 +1,5 @@
 import os
+import platform
 import subprocess
 import sys
 
@@ -40,9 +41,37 @@ def test_threads(script, variables, threads):
 
 
 def test_paddle_starts_quietly_and_leaves_the_users_variables():
-    script = "import os, unimo_sum.utils; print(os.environ['OMP_NUM_THREADS'], os.environ['MKL_DEBUG_CPU_TYPE'])"
-    done = python(script, OMP_NUM_THREADS="3", MKL_DEBUG_CPU_TYPE="4")
-    assert (done.stdout, done.stderr) == ("3 4\n", "")
+    script = (
+        "import os, unimo_sum.utils; print('MKL_DEBUG_CPU_TYPE' in os.environ, 'GLOG_minloglevel' in os.environ); "
+        "from unimo_sum.runtime.startup import *; os.environ['MKL_DEBUG_CPU_TYPE'] = '4'; import_paddle(); "
+        "print(os.environ['OMP_NUM_THREADS'], os.environ['MKL_DEBUG_CPU_TYPE'])"
+    )
+    done = python(script, OMP_NUM_THREADS="3")
+    assert (done.stdout, done.stderr) == ("False False\n3 4\n", "")
+
+
+IMPORT_AFTER_PADDLE = """
+import ctypes, logging, os, signal, paddle
+
+def process():
+    malloc = ctypes.CDLL(None).malloc
+    malloc.restype = ctypes.c_void_p
+    is_mapped = ctypes.c_size_t.from_address(malloc(2**28) - 8).value & 2  # glibc's flag, before the block
+    root = logging.getLogger()
+    return is_mapped, dict(os.environ), root.level, [*root.handlers], signal.getsignal(signal.SIGINT)
+
+before = process()
+from unimo_sum.utils import convert_example
+print(before[0], process() == before)
+from unimo_sum.runtime.startup import import_paddle
+import_paddle()
+print(process()[0])
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="looks into glibc's malloc")
+def test_utils_imports_after_paddle_and_only_running_a_model_tunes_the_process():
+    assert python(IMPORT_AFTER_PADDLE).stdout == "2 True\n0\n"
 
 
 def test_help_imports_nothing_heavy():

@@ -1,11 +1,12 @@
 """What can be set. Flags, YAML keys, a checkpoint's settings and docs/flags.md all derive from here."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 from pydantic.fields import FieldInfo
 
@@ -15,8 +16,9 @@ Settings = TypeVar("Settings")
 CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, protected_namespaces=())
 OPENING_BEAMS, KEYWORD_BEAMS = 2, 10
 Objective = Literal["next_token", "mask_slot"]
+UserPath = Annotated[str, AfterValidator(os.path.expanduser)]  # no shell expands the ~ in a --config file
 Paths = Annotated[
-    tuple[str, ...] | None, BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+    tuple[UserPath, ...] | None, BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
 ]
 
 
@@ -48,7 +50,7 @@ def check_positions(positions: int, **lengths: int) -> None:
 class ModelSettings:
     """Model"""
 
-    model_name_or_path: str = option(
+    model_name_or_path: UserPath = option(
         "unimo-text-1.0-summary",
         "A UNIMO, BERT or ERNIE model, by name or folder, or (not to train) an export.",
     )
@@ -198,7 +200,7 @@ class VocabularySettings:
     """Vocabulary"""
 
     extend_vocab: bool = option(False, "Give a token to frequent unknown characters and to the space in a headline.")
-    tokenizer_name_or_path: str | None = option(None, "A local folder to take the tokenizer from.")
+    tokenizer_name_or_path: UserPath | None = option(None, "A local folder to take the tokenizer from.")
     tokenizer_kwargs: tuple[str, ...] = option((), "Tokenizer options in pairs, such as do_lower_case false.")
     vocab_extra_ids: int = option(0, "Add this many <extra_id_N> tokens.", ge=0, le=100_000)
     pad_vocab_to_multiple_of: int = option(1, "Add filler tokens up to a multiple of this size.", ge=1, le=4096)
@@ -233,7 +235,7 @@ class RunSettings:
 
     do_train: bool = option(False, "Train.")
     do_eval: bool = option(False, "Evaluate after each save or, without --do_train, once.")
-    save_dir: str = option("./checkpoints", "Folder for model_STEP, model_best and the logs.")
+    save_dir: UserPath = option("./checkpoints", "Folder for model_STEP, model_best and the logs.")
     logging_steps: int = option(100, "Steps between log lines.", ge=1)
     save_steps: int = option(1000, "Steps between saves. The last step is always saved.", ge=1)
     save_every_epoch: bool = option(False, "Also save at the end of each epoch.")
@@ -269,4 +271,4 @@ class DataSettings:
 class OutputSettings:
     """Output"""
 
-    output_path: str = option("./predict.txt", "Where summaries go; the suffix sets the format, and - is stdout.")
+    output_path: UserPath = option("./predict.txt", "Where summaries go; the suffix sets the format, and - is stdout.")

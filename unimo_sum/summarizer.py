@@ -20,11 +20,10 @@ from unimo_sum.decoding.search import search
 from unimo_sum.decoding.selection import Summary, select
 from unimo_sum.errors import UserError
 from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, compare
-from unimo_sum.export.folder import check_export, write_export
+from unimo_sum.export.folder import new_export, write_export
 from unimo_sum.export.samples import samples_for
 from unimo_sum.model.config import ModelConfig
-from unimo_sum.model.folder import ModelFolder, write_settings
-from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.model.folder import ModelFolder
 from unimo_sum.runtime.lanes import Lanes
 from unimo_sum.runtime.startup import start_paddle, thread_count
 from unimo_sum.settings import (
@@ -156,11 +155,9 @@ class Summarizer:
         if self._folder is None:
             raise UserError("Only a model that was loaded from a folder can be exported.")
         output, plan = Path(output_dir).expanduser(), self.plan()
-        check_export(self._folder, output, overwrite)
         samples = list(filter(None, texts)) or samples_for(self._tokenizer)
-        with atomic_path(output) as scratch:
-            write_export(self._folder, self._tokenizer, scratch, quantize == "int8")
-            write_settings(scratch, plan.lengths, plan.decoding, self._folder.summarizes)
+        with new_export(self._folder, output, overwrite) as scratch:
+            write_export(self._folder, self._tokenizer, scratch, quantize == "int8", plan.lengths, plan.decoding)
             logger.info("Comparing it with the checkpoint on %d rows", len(samples))
             exported = self.open(ModelFolder.open(str(scratch)), RuntimeSettings(None, self._lanes.threads), {})
             comparison = compare(self.summarize, exported.summarize, samples)

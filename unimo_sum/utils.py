@@ -1,8 +1,8 @@
 """The eight functions of PaddleNLP's unimo-text example."""
 
-from unimo_sum.runtime.startup import import_paddle
+from unimo_sum.runtime.startup import import_paddle_untuned
 
-import_paddle()
+import_paddle_untuned()
 
 from unimo_sum.batching.batch import batchify_fn
 from unimo_sum.batching.examples import convert_example

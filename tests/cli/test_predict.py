@@ -1,6 +1,8 @@
 import io
 import json
+import multiprocessing
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.full_disk import room_for
 from tests.tiny import ROOT, rows_of, short_rows, write_rows
 from unimo_sum import Summarizer
 from unimo_sum.decoding.paddle_backend import PaddleBackend
@@ -63,7 +66,7 @@ def test_odd_rows_keep_their_places(predict, tmp_path, wanted):
         "source shortened",
         2,
     )
-    assert "2 of 5 rows have no source" in result.err
+    assert "2 of 5 rows have no words in their source" in result.err
     assert "1 of 5 rows did not fit --max_seq_len 512, and were shortened to their opening" in result.err
 
 
@@ -158,3 +161,83 @@ def test_tune_stores_settings_that_predict_then_uses(cli, copying_folder, articl
     assert f"{before:.2f} before, {rouge_l():.2f} after" in result.out
     assert rouge_l() > before
     assert "--length_penalty" not in result.err
+
+
+@pytest.fixture
+def while_predicting(monkeypatch):
+    """Do something once, as the first window of a run is summarized."""
+    run, actions = Summarizer.run, []
+    monkeypatch.setattr(Summarizer, "run", lambda *given: (actions and actions.pop()(), run(*given))[1])
+    return actions.append
+
+
+def test_a_second_run_into_one_output_is_refused_at_once(predict, articles, wanted, while_predicting):
+    Path("link.txt").symlink_to("predict.txt")
+    second = []
+    while_predicting(lambda: second.append(predict("--predict_file", "unread.jsonl", "--output_path", "link.txt")))
+    assert predict("--predict_file", articles).status == 0
+    assert (second[0].status, lines()) == (2, wanted)
+    assert "Another run is writing link.txt" in second[0].err
+
+
+@pytest.mark.parametrize("more_bytes", [0, 20])
+def test_an_input_cut_short_during_the_run_is_an_error(predict, tmp_path, while_predicting, more_bytes):
+    rows = [row | {"padding": "x" * 10_000} for row in short_rows(40)]  # so that no buffer holds the rest
+    size = write_rows(tmp_path / "many.jsonl", rows[:36]).stat().st_size
+    write_rows(tmp_path / "many.jsonl", rows)
+    Path("predict.txt").write_text("old")
+    while_predicting(lambda: os.truncate("many.jsonl", size + more_bytes))
+    result = predict("--predict_file", "many.jsonl", "--batch_size", 1, "--max_dec_len", 4)
+    assert (result.status, lines()) == (2, ["old"])
+    assert "had 40 rows when the run began, but now only 36" in result.err
+
+
+@pytest.mark.parametrize(
+    ("name", "room"), [("out.jsonl", 100), ("out.jsonl", 9000), ("out.csv", 9000), ("out.xlsx", 9000)]
+)
+def test_a_full_disk_is_named_and_the_old_output_stays(predict, tmp_path, name, room):
+    write_rows(tmp_path / "wide.jsonl", [row | {"padding": "x" * 5000} for row in ROWS])
+    Path(name).write_text("old")
+    with room_for(room):
+        result = predict("--predict_file", "wide.jsonl", "--output_path", name)
+    assert (result.status, lines(name)) == (2, ["old"])
+    assert re.fullmatch(rf"error: Could not write {name}(.partial)?: File too large. Make room.*\n", result.err)
+    assert not list(Path().glob(".*"))
+
+
+def test_a_readers_warning_comes_once(predict, articles):
+    assert predict("--predict_file", articles, "--target_field", "gone").err.count("has no column gone") == 1
+
+
+def test_out_of_memory_shrinks_what_is_encoded_too_and_batches_grow_back(copying_folder, monkeypatch):
+    summarizer, encode, sizes = Summarizer.from_pretrained(copying_folder, threads=1), PaddleBackend.encode, []
+
+    def limited(self, ids, positions):
+        sizes.append(len(ids))
+        if len(ids) > most:
+            raise MemoryError
+        return encode(self, ids, positions)
+
+    monkeypatch.setattr(PaddleBackend, "encode", limited)
+    most = 2
+    summaries = summarizer.summarize(TEXTS[:8])
+    assert sizes[:3] == [8, 4, 2]
+    most = 8
+    for grown in (4, 8):
+        sizes.clear()
+        assert [summary.text for summary in summarizer.summarize(TEXTS[:8])] == [summary.text for summary in summaries]
+        assert sizes[0] == grown
+
+
+def test_a_summarizer_from_before_a_fork_says_what_to_do(copying_folder):
+    summarizer = Summarizer.from_pretrained(copying_folder)
+    summarizer.summarize(TEXTS)
+
+    def in_the_worker():
+        with pytest.raises(RuntimeError, match="Load it in the worker"):
+            summarizer.summarize(TEXTS)
+
+    worker = multiprocessing.get_context("fork").Process(target=in_the_worker, daemon=True)
+    worker.start()
+    worker.join(60)
+    assert worker.exitcode == 0

@@ -8,10 +8,16 @@ import numpy as np
 import onnx
 import pytest
 
-from tests.tiny import ROOT, short_rows
+from tests.tiny import ROOT, paddle, short_rows
 from unimo_sum import Summarizer
 from unimo_sum.cli import main
+from unimo_sum.export import graphs
+from unimo_sum.model.folder import ModelFolder
+from unimo_sum.model.loading import load_network
+from unimo_sum.runtime.atomic import claim_output
+from unimo_sum.tokenizer.unimo import Tokenizer
 
+CONVERTIBLE = "OPS"  # by paddle2onnx
 TEXTS = [*(row["content"] for row in short_rows(14)), "鱻味馆“开业”了", "新桥通车" * 200]
 
 
@@ -28,6 +34,11 @@ def fp32(copying_folder, tmp_path_factory):
 @pytest.fixture(scope="module")
 def int8(copying_folder, tmp_path_factory):
     return export(copying_folder, tmp_path_factory.mktemp("int8"), "--quantize", "int8")
+
+
+def int8_products(folder):
+    nodes = (onnx.load(folder / name).graph.node for name in ("encode.onnx", "step.onnx"))
+    return [sum(node.op_type == "MatMulIntegerToFloat" for node in graph) for graph in nodes]
 
 
 def assert_same(ours, theirs, tolerance=1e-3):
@@ -48,6 +59,33 @@ def test_fp32_equals_its_checkpoint(copying_folder, fp32, settings):
     assert_same(*(Summarizer.from_pretrained(model).summarize(TEXTS, **settings) for model in (fp32, copying_folder)))
 
 
+def test_a_mask_slot_model_exports(slot_folder):
+    models = export(slot_folder, "fp32"), slot_folder
+    assert_same(*(Summarizer.from_pretrained(model).summarize(TEXTS, num_candidates=2) for model in models))
+    assert int8_products(export(slot_folder, Path("int8"), "--quantize", "int8")) == [9, 15]
+
+
+def test_a_cuda_build_traces_the_same_ops(slot_folder, monkeypatch):
+    def traced(layer, specs):
+        program = paddle.jit.to_static(layer, input_spec=specs, full_graph=True).forward.concrete_program.main_program
+        return {op.name().partition(".")[2] for op in program.global_block().ops}
+
+    network, tokenizer = load_network(ModelFolder.open(str(slot_folder))), Tokenizer.from_pretrained(slot_folder)
+    monkeypatch.setattr(graphs, "to_onnx", traced)
+    monkeypatch.setattr(paddle, "is_compiled_with_cuda", lambda: True)
+    assert "linear_v2" in traced(paddle.nn.Linear(2, 2), [paddle.static.InputSpec([-1, 2])]), "as on a CUDA build"
+    assert graphs.encode_graph(network) | graphs.step_graph(network, tokenizer) == set(CONVERTIBLE.split())
+
+
+def test_an_exports_card_has_its_checkpoints_training(copying_folder, int8):
+    from huggingface_hub import ModelCard
+
+    checkpoint, exported = (ModelCard.load(folder / "README.md") for folder in (copying_folder, int8))
+    assert "An export in int8" in exported.text
+    assert "| rows.jsonl |" in exported.text.partition("## Training")[2] == checkpoint.text.partition("## Training")[2]
+    assert exported.data.tags == ["unimo", "onnx"]
+
+
 def test_a_stock_folder_exports_and_says_how_well(stock_folder, cli):
     result = cli("export", "--model_name_or_path", stock_folder, "--output_dir", "out")
     assert "8 of 8 summaries are the same" in result.out
@@ -56,9 +94,7 @@ def test_a_stock_folder_exports_and_says_how_well(stock_folder, cli):
 
 
 def test_int8_is_quantized_and_close(copying_folder, int8):
-    for name, dense_layers in (("encode.onnx", 9), ("step.onnx", 15)):
-        kinds = [node.op_type for node in onnx.load(int8 / name).graph.node]
-        assert kinds.count("MatMulIntegerToFloat") == dense_layers
+    assert int8_products(int8) == [9, 15]
     ours, exact = (Summarizer.from_pretrained(model).summarize(TEXTS) for model in (int8, copying_folder))
     assert 0 < np.median([abs(a.score - b.score) for a, b in zip(ours, exact, strict=True)]) < 0.05
 
@@ -95,6 +131,10 @@ def test_nothing_is_overwritten_unasked(cli, copying_folder, fp32):
     model = ["export", "--model_name_or_path", copying_folder, "--output_dir"]
     assert "not an export" in cli(*model, copying_folder, "--overwrite").err
     assert "--overwrite" in cli(*model, shutil.copytree(fp32, "again")).err
+    with claim_output("", "again"):
+        assert "Another run is writing again" in cli(*model, "again", "--overwrite").err
+    Path(shutil.copytree(fp32, "annotated"), "README.md").write_text("My own notes")
+    assert "not an export" in cli(*model, "annotated", "--overwrite").err
     assert cli(*model, "again", "--overwrite", "--quantize", "int8").status == 0
     assert Path("again/step.onnx.data").stat().st_size < (fp32 / "step.onnx.data").stat().st_size
 

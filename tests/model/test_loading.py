@@ -65,6 +65,16 @@ def test_our_checkpoint_loads_in_stock_copy_head_and_all(copying_folder):
     np.testing.assert_allclose(our_logits(copying_folder, network), stock_logits(copying_folder), atol=2e-4)
 
 
+def test_a_checkpoint_that_stock_saved_again_loads_without_its_copy_head(copying_folder, cli):
+    for part in load_stock(copying_folder):
+        part.save_pretrained("again")
+    assert json.loads(Path("again/config.json").read_text())["copy_head"]
+    result = cli("predict", "--model_name_or_path", "again", "--text", ROWS[0]["content"])
+    assert (result.status, result.err.count("has lost its copy head")) == (0, 1)
+    np.testing.assert_allclose(our_logits("again"), stock_logits(copying_folder), atol=2e-4)
+    assert adapt_network(ModelFolder.open("again"), NetworkSettings(copy_head=True), 0, 512, 1).copy_head is not None
+
+
 def test_num_layers_keeps_the_first(stock_folder, tmp_path, copy_of):
     folder, tokenizer = ModelFolder.open(str(stock_folder)), Tokenizer.from_pretrained(stock_folder)
     save_network(tmp_path / "cut", adapt_network(folder, NetworkSettings(num_layers=1), 0, 512, 1), tokenizer)
@@ -126,8 +136,8 @@ def test_a_pickle_with_code_is_refused_unrun(stock_folder, copy_of, tmp_path):
 
 def test_a_newer_format_is_refused(copying_folder, copy_of):
     folder = copy_of(copying_folder)
-    (folder / "unimo_sum.json").write_text('{"format_version": 2}')
-    with pytest.raises(UserError, match="format version 2"):
+    (folder / "unimo_sum.json").write_text('{"format_version": 99}')
+    with pytest.raises(UserError, match="format version 99"):
         Summarizer.from_pretrained(folder)
 
 

@@ -1,5 +1,7 @@
+import hashlib
 import json
 import re
+import shlex
 import shutil
 import subprocess
 from importlib import import_module
@@ -8,10 +10,12 @@ from pathlib import Path
 import pytest
 from safetensors.numpy import load_file
 
+import unimo_sum
 from tests.tiny import ROOT, load_stock, rows_of, short_rows, write_rows
-from tests.training.runs import launcher, logged, saved, words
+from tests.training.runs import launcher, logged, saved, state_of, tensors_of, words
 from unimo_sum.cli import flags as parser
 from unimo_sum.cli.train import SETTINGS
+from unimo_sum.model import folder
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.settings import TrainingSettings
 
@@ -46,6 +50,7 @@ def text_of(path):
 def test_every_flag_of_the_paddlenlp_example():
     given = parsed(*(f"--{name}" + f"={other}" * (other is not True) for name, (_, other) in PADDLENLP_FLAGS.items()))
     defaults = parsed()
+    given |= {name: given[name][0] for name in ("train_file", "eval_file")}  # each may be several
     assert {name: (defaults[name], given[name]) for name in PADDLENLP_FLAGS} == PADDLENLP_FLAGS
     assert parsed("--warmup_propotion", "0.3") == parsed("--warmup-proportion", "0.3") != defaults
 
@@ -91,12 +96,13 @@ def test_the_dev_output_keeps_every_reference(train, cli):
 def test_a_run_ends_by_tuning_what_was_not_given(train, cli, copying_folder):
     shutil.copytree(copying_folder, "start")
     content = json.loads(text_of("start/unimo_sum.json"))
-    content["settings"] |= {"min_dec_len": 11}  # far too long for these titles
+    content["settings"] |= {"min_dec_len": 1, "length_penalty": -10}  # far too short for these titles
     Path("start/unimo_sum.json").write_text(json.dumps(content))
     result = train(
         EVALUATE, "--model_name_or_path start --max_steps 1 --learning_rate 0 --tune_decoding --select score"
     )
-    assert stored("run/model_best")["min_dec_len"] < stored("run/model_1")["min_dec_len"] == 11
+    assert stored("run/model_best")["length_penalty"] > stored("run/model_1")["length_penalty"] == -10
+    assert f"length_penalty: {stored('run/model_best')['length_penalty']}" in text_of("run/model_best/README.md")
     assert "--select" not in result.err
     again = cli(*words("predict --predict_file dev.jsonl --model_name_or_path run/model_best --output_path again.txt"))
     assert result.out.endswith(again.out)
@@ -163,7 +169,7 @@ def test_positions_and_vocabulary_grow_and_fillers_are_never_written(train, cli,
     weights["lm_head.decoder_bias"][old_size:] = 100
     weights["lm_head.decoder_bias"][new_id] = 50
     save_file(weights, "run/model_1/model.safetensors", {"format": "np"})
-    assert set(cli(*words("predict --model_name_or_path run/model_1 --text 今天")).out) == set("犇\n")
+    assert set(cli(*words("predict --model_name_or_path run/model_1 --text", "今天" * 9)).out) == set("犇\n")
 
 
 @pytest.mark.parametrize(
@@ -187,10 +193,11 @@ def test_warnings_about_the_rows(train):
         "10.0% of the titles are longer than --max_dec_len 12",
         "10.0% of the sources do not fit --max_seq_len 90",
         "10.0% of the titles have a character that the model cannot write",
-        "--use_amp does nothing on a CPU",
     ]
     warnings = [line.removeprefix("warning: ") for line in lines if line.startswith("warning: ")]
     assert [line[: len(start)] for line, start in zip(warnings, starts, strict=True)] == starts
+    assert [line.removeprefix("  - ") for line in lines if line.startswith("  - ")][: len(starts)] == warnings
+    assert any(line.startswith("--use_amp does nothing on a CPU") for line in lines)
 
 
 @pytest.mark.parametrize(
@@ -199,6 +206,7 @@ def test_warnings_about_the_rows(train):
         ("--do_train false", "nothing to do"),
         ("--train_file missing.jsonl", "missing.jsonl"),
         ("--save_dir dev.jsonl", "is a file"),
+        ("--source_field title --target_field content", "probably --source_field content --target_field title"),
         ("--num_layers 3", "more than the model's 2"),
         ("--num_layers 1 --freeze_layers 2", "more than the model's 1"),
         ("--max_seq_len 30", "leaves no room"),
@@ -212,3 +220,77 @@ def test_mistakes_are_said_before_anything_is_written(train, more, message):
     assert message in error
     assert len(error.splitlines()) <= 2
     assert not Path("run").exists()
+
+
+def test_frequent_tags_are_named_and_can_be_dropped(train):
+    write_rows(Path("train.jsonl"), [row | {"title": row["title"] + "(图)"} for row in short_rows(8)])
+    assert '(图) on 100.0%. Leave them out with --drop_tags "(图)"' in train("--max_steps 1").err
+    train("--max_steps 2 --overwrite --drop_tags (图)")
+    write_rows(Path("train.jsonl"), short_rows(8))
+    train("--max_steps 2 --save_dir plain")
+    assert tensors_of("run/model_2") == tensors_of("plain/model_2")
+
+
+def test_min_overlap_trains_as_if_the_unsupported_rows_were_not_there(train):
+    rows = [{"content": row["content"], "title": row["content"][:5]} for row in short_rows(8)]
+    write_rows(Path("train.jsonl"), rows)
+    train("--max_steps 2 --save_dir plain")
+    write_rows(Path("train.jsonl"), [rows[0] | {"title": "鑫犇龘"}, *rows])
+    assert "Left out 1 of 9 training rows" in train("--max_steps 2 --min_overlap 0.5").err
+    assert tensors_of("run/model_2") == tensors_of("plain/model_2")
+    assert "--min_overlap (was 0.5)" in train("--max_steps 2 --resume", status=2).err
+
+
+def test_a_recipe_keeps_stretched_positions_and_fits_fewer_layers(train):
+    train("--max_steps 1 --max_seq_len 600 --stretch_positions --save_dir long")
+    error = train("--config zh-cpu --model_name_or_path long/model_1 --num_layers 1 --max_steps 1 --do_eval false").err
+    assert stored("run/model_1")["max_seq_len"] == 600
+    assert state_of("run/model_1")["identity"]["--freeze_layers"] == 0
+    assert error.count(f"--max_target_len {stored('run/model_1')['max_target_len']} (was 30)") == 2
+
+
+def test_a_run_ends_by_explaining_itself(train, cli, copying_folder):
+    start = words("--model_name_or_path", copying_folder)
+    closing = train(EVALUATE, "--max_steps 2 --max_minutes 60 --learning_rate 1", *start).err.rpartition("Trained")[2]
+    assert closing.startswith(" for 2 steps, set by --max_steps 2.")
+    assert f"title    {rows_of('dev.jsonl')[0]['title']}\n    model    {text_of('predict.txt').split()[0]}" in closing
+
+    new = unimo_sum.evaluate("predict.txt", "dev.jsonl")
+    cli("predict", *start, *words("--predict_file dev.jsonl --num_beams 2 --max_dec_len 12 --output_path old.txt"))
+    old = unimo_sum.evaluate("old.txt", "dev.jsonl")
+    assert new.verdict in closing
+    assert f"WORSE than the one that it started from: ROUGE-L {new.rouge[2]:.2f} against {old.rouge[2]:.2f}" in closing
+    command = closing.partition("Next: unimo-sum ")[2].replace("YOUR_ARTICLES", "dev.jsonl")
+    assert cli(*shlex.split(command)).status == 0
+
+
+def test_the_card_has_the_facts_and_no_text_or_path_of_the_users(train, base_folder, tmp_path):
+    from huggingface_hub import ModelCard
+
+    file = Path("train.jsonl").rename("a|b.jsonl").resolve()
+    more = "--max_steps 1 --banned_words hush --train_file", file, "--tokenizer_name_or_path", base_folder
+    train(EVALUATE, *more)
+    card, report = ModelCard.load("run/model_best/README.md"), unimo_sum.evaluate("predict.txt", "dev.jsonl")
+    assert [result.metric_value for result in card.data.eval_results] == pytest.approx(report.rouge, abs=0.006)
+    assert (card.data.pipeline_tag, card.data.base_model) == ("summarization", None)
+    facts = [
+        f"| a\\|b.jsonl | {file.stat().st_size:,} bytes | {hashlib.sha256(file.read_bytes()).hexdigest()} |",
+        "| 21 rows |",
+        f"Base model: {base_folder.name}\n",
+        "learning_rate: 0.01",
+        f"unimo-sum {unimo_sum.__version__}",
+        report.verdict,
+    ]
+    assert [fact for fact in facts if fact not in card.text] == []
+    assert card.content.isascii(), "the rows are Chinese"
+    assert not re.search(f"hush|{re.escape(str(tmp_path.parent))}", card.content)
+    assert text_of("run/model_1/README.md") == card.content
+
+
+def test_the_card_names_a_hubs_model_after_resuming_too(train, base_folder, monkeypatch):
+    locate = folder.locate
+    monkeypatch.setattr(folder, "locate", lambda name: base_folder if name == "owner/bert" else locate(name))
+    train("--max_steps 2 --save_steps 1 --model_name_or_path owner/bert")
+    shutil.rmtree("run/model_2")
+    train("--max_steps 2 --resume")
+    assert "\nbase_model: owner/bert\n" in text_of("run/model_2/README.md")

@@ -1,19 +1,21 @@
 import itertools
-import resource
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from tests.full_disk import room_for
 from tests.tiny import ROOT, paddle, short_rows, write_rows
 from tests.training.runs import logged, saved, state_of, tensors_of
 from unimo_sum.summarizer import Summarizer
 from unimo_sum.training import checkpoints, step, trainer
-from unimo_sum.training.run_folder import RunFolder
+from unimo_sum.training.run_folder import RunFolder, State
+from unimo_sum.training.time_limit import TimeLimit
 
 EVALUATE = "--do_eval --eval_file dev.jsonl"
 
@@ -73,27 +75,61 @@ def test_warm_up_fits_the_time_while_the_pace_is_still_being_measured(train, mon
     assert [rates[step] for step in range(3, 8)] == pytest.approx([1e-2 * done / 6 for done in range(2, 7)])
 
 
-def test_a_stopped_evaluation_is_done_on_resuming(train, monkeypatch):
+def test_a_run_ends_on_time_and_decayed_though_the_machine_slows(train, monkeypatch, before_step):
+    clock = SimpleNamespace(now=0, pace=2)
+
+    def monotonic():
+        clock.now += clock.pace
+        return clock.now
+
+    monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=monotonic))
+    before_step(11, lambda: setattr(clock, "pace", 8))
+    error = train("--max_minutes 1 --max_steps 900 --logging_steps 1").err
+    assert "will take 30 steps" in error
+    assert "for 15 steps, set by --max_minutes 1; --max_steps 900 would have taken 900" in error
+    assert sum(logged("run", "seconds_per_step").values()) == 60
+    assert logged("run", "learning_rate")[15] == pytest.approx(1e-2 / 15)
+
+
+@pytest.mark.parametrize(
+    ("paces", "steps"),
+    [([1], 1000), ([1, 1.02], 1000), ([1] * 200 + [90] + [1] * 999, 911), ([1] * 200 + [0.5] * 999, 1000)],
+    ids=["steady", "jitter", "one stall", "faster"],
+)
+def test_only_time_that_was_lost_costs_steps(paces, steps):
+    state, paces = State({}, 10**6), itertools.cycle(paces)
+    limit = TimeLimit(1000 / 60, state)
+    while state.step < state.total_steps:
+        state.step += 1
+        limit.stepped(next(paces))
+    assert state.step == pytest.approx(steps, abs=30)
+    assert state.seconds < 1030
+
+
+def test_a_stopped_evaluation_is_done_on_resuming(train, monkeypatch, before_step):
     with monkeypatch.context() as patch:
         run = Summarizer.run
-        patch.setattr(Summarizer, "run", lambda *args: (signal.raise_signal(signal.SIGINT), run(*args))[1])
+
+        def stopped(*args):
+            signal.raise_signal(signal.SIGINT)
+            return run(*args)
+
+        before_step(1, lambda: patch.setattr(Summarizer, "run", stopped))
         assert "--resume" in train(EVALUATE, "--max_steps 2", status=130).err
     assert saved("run") == ["2"]
-    train(EVALUATE, "--max_steps 2 --resume")
+    report = train(EVALUATE, "--max_steps 2 --resume").out
     assert saved("run") == ["2", "best"]
-    assert train(EVALUATE, "--max_steps 2 --resume").out == "", "a finished run has nothing left to do"
+    again = train(EVALUATE, "--max_steps 2 --resume")
+    assert (again.out, "Saved" in again.err) == (report, False), "a finished run only reports again"
 
 
 def test_a_full_disk_and_a_kill_during_a_save_lose_nothing(train, flags, before_step):
     more = "--max_steps 6 --save_steps 2 --save_total_limit 1"
     train(more, "--save_dir whole")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    before_step(3, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1])))
-    try:
+    with ExitStack() as disk:
+        before_step(3, lambda: disk.enter_context(room_for(100_000)))
         error = train(more, status=2).err
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert "Could not save run/model_4" in error
+    assert "Could not save run/model_4" in error and "File too large" in error
     assert saved("run") == ["2"]
 
     killed_before_the_moments = (
@@ -126,7 +162,6 @@ def test_runs_are_not_mixed(train):
     train("--max_steps 2 --resume")
     assert "holds the checkpoints of another run" in train("--max_steps 2", status=2).err
     assert "--batch_size (was 4), --max_steps (was 2)" in train("--max_steps 3 --batch_size 2 --resume", status=2).err
-    assert "which this run starts from" in train("--overwrite --model_name_or_path run/model_2", status=2).err
     assert "not both" in train("--overwrite --resume", status=2).err
     with RunFolder(Path("run")).claimed():
         assert "Another run is training" in train("--overwrite", status=2).err

@@ -157,9 +157,12 @@ def test_lanes_follow_the_weights_and_give_the_same_bits_every_time(copying_fold
     assert_close(trained(4, 0.3), trained(4, 0.3), 0)
 
 
+@pytest.mark.parametrize("generation", [9, 10])
 @pytest.mark.parametrize("layout", [{}, {"packing": True}, {"pad_to_max_length": True, "padding_side": "right"}])
-def test_the_attention_of_a_gpu_gives_the_same(copying_folder, monkeypatch, layout):
+def test_the_attention_of_a_gpu_gives_the_same(copying_folder, monkeypatch, layout, generation):
     expected = gradients(copying_folder)
+    monkeypatch.setattr(attention, "gpu_generation", lambda _: generation)
+    monkeypatch.delattr(*((attention, "plain_attention") if generation == 9 else (F, "scaled_dot_product_attention")))
     monkeypatch.setattr(attention, "on_cpu", lambda: False)
     assert_close(gradients(copying_folder, **layout), expected)
 

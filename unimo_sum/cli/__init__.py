@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from unimo_sum import __version__
 from unimo_sum.cli import flags
 from unimo_sum.errors import UserError, missing_extra
+from unimo_sum.runtime.atomic import NO_ROOM
 from unimo_sum.runtime.log import log_to_stderr
 from unimo_sum.settings import names
 
@@ -55,6 +56,8 @@ def explain(error: Exception) -> str:
         return f"--{first['loc'][0]} {first['input']}: {message}." if first["loc"] else message
     if isinstance(error, ModuleNotFoundError):
         return missing_extra(str(error.name))
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return f"Could not write {error.filename or 'the output'}: {error.strerror}. Make room there, and try again."
     return str(error)
 
 

@@ -12,7 +12,7 @@ from pydantic.dataclasses import dataclass
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
-from unimo_sum.settings import CHECKED, LengthSettings, option, pick
+from unimo_sum.settings import CHECKED, LengthSettings, UserPath, option, pick
 
 if TYPE_CHECKING:
     from unimo_sum.tokenizer.unimo import Tokenizer
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 class InspectSettings:
     """Inspecting"""
 
-    files: tuple[str, ...] = Field(description="Data files, the training file first; - is stdin.")
+    files: tuple[UserPath, ...] = Field(description="Data files, the training file first; - is stdin.")
     model_name_or_path: str | None = option(
         None, "Count in this model's tokens; only its vocabulary is read. Unset: in words and Chinese characters."
     )

@@ -3,7 +3,6 @@
 unimo-sum predict --model_name_or_path checkpoints/model_best --predict_file articles.jsonl --output_path titles.txt
 """
 
-from pathlib import Path
 from typing import Any
 
 from pydantic.dataclasses import dataclass
@@ -12,14 +11,14 @@ from unimo_sum import settings
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
-from unimo_sum.settings import CHECKED, option, pick
+from unimo_sum.settings import CHECKED, UserPath, option, pick
 
 
 @dataclass(frozen=True, config=CHECKED)
 class PredictSettings:
     """What to summarize"""
 
-    predict_file: str | None = option(None, "A file or folder of articles; - is stdin.")
+    predict_file: UserPath | None = option(None, "A file or folder of articles; - is stdin.")
     text: str | None = option(None, "One article. Its summary goes to stdout unless --output_path is given.")
     resume: bool = option(False, "Go on with a run into the same --output_path that did not end.")
 
@@ -41,7 +40,7 @@ def run(given: dict[str, Any]) -> None:
     from unimo_sum.data.cleaning import clean
     from unimo_sum.data.reading import read_records
     from unimo_sum.data.records import Record
-    from unimo_sum.prediction.job import check_output_path, predict
+    from unimo_sum.prediction.job import claimed_output, count_rows, is_file, predict, read_counted
     from unimo_sum.runtime.ranks import world_size
 
     job, files = pick(PredictSettings, given), pick(FileSettings, given)
@@ -49,16 +48,13 @@ def run(given: dict[str, Any]) -> None:
         raise UserError("Give either --predict_file or --text.")
     to_stdout = "output_path" not in given and job.predict_file in (None, "-")
     output = "-" if to_stdout else pick(settings.OutputSettings, given).output_path
-    check_output_path(output, [job.predict_file])
-    if job.predict_file is None:
-        predict([Record(clean(job.text or ""), (), {"content": job.text}, 1)], 1, output, given, job.resume)
-        return
-    path = Path(job.predict_file)
-    if path.is_dir() and path.resolve() in Path(output).resolve().parents and output.lower().endswith(".txt"):
-        raise UserError(f"--output_path {output} is among the articles in {path}. Give a path outside that folder.")
-    is_stream = job.predict_file == "-" or (path.exists() and not (path.is_file() or path.is_dir()))
-    if is_stream and world_size() > 1:
-        raise UserError("Several ranks cannot share a pipe. Give --predict_file a file.")
-    # Reading it once first finds a broken row now, and not hours from now.
-    total = None if is_stream else sum(1 for _ in read_records(job.predict_file, files, cleaned=False))
-    predict(read_records(job.predict_file, files), total, output, given, job.resume)
+    with claimed_output(output, [job.predict_file, given.get("config")]):
+        if job.predict_file is None:
+            predict([Record(clean(job.text or ""), (), {"content": job.text}, 1)], 1, output, given, job.resume)
+        elif is_file(job.predict_file):
+            total = count_rows(job.predict_file, files)
+            predict(read_counted(job.predict_file, files, total), total, output, given, job.resume)
+        elif world_size() > 1:
+            raise UserError("Several ranks cannot share a pipe. Give --predict_file a file.")
+        else:
+            predict(read_records(job.predict_file, files), None, output, given, job.resume)

@@ -15,7 +15,7 @@ SETTINGS = GROUPS
 
 
 def run(given: ChainMap[str, Any]) -> None:
-    from unimo_sum.prediction.job import check_output_path, predict
+    from unimo_sum.prediction.job import claimed_output, predict
     from unimo_sum.training.dataset import read_split, spread
     from unimo_sum.training.run import train
 
@@ -24,10 +24,10 @@ def run(given: ChainMap[str, Any]) -> None:
         flags = given.maps[0]  # `train` reads --config itself, to tell a recipe's values from the user's
         train(**flags | {"do_eval": run.do_eval, "output_path": output})
     elif run.do_eval:
-        data = pick(DataSettings, given)
-        check_output_path(output, data.files)
-        records = list(read_split("dev", data.eval_file, data.dataset, pick(FileSettings, given), need_target=False))
-        records = [records[row] for row in spread(len(records), run.max_eval_samples)]
-        predict(records, len(records), output, given, run.resume)
+        data, files = pick(DataSettings, given), pick(FileSettings, given)
+        with claimed_output(output, [*data.files, given.get("config")]):
+            records = list(read_split("dev", data.eval_file, data.dataset, files, need_target=False))
+            records = [records[row] for row in spread(len(records), run.max_eval_samples)]
+            predict(records, len(records), output, given, run.resume)
     else:
         raise UserError("There is nothing to do. Give --do_train, --do_eval or both.")

@@ -76,7 +76,7 @@ def tables_of(
     if not (isinstance(items, list | tuple) and items and all(isinstance(item, str | os.PathLike) for item in items)):
         yield f"The {type(data).__name__}", memory_rows(frame_rows(items) if hasattr(items, "itertuples") else items)
         return
-    for path, targets in pair_files([os.fspath(item) for item in items], settings):
+    for path, targets in pair_files(list(map(os.path.expanduser, items)), settings):
         if targets is None and find_parallel:
             targets = parallel_file(path, settings)
         if targets:

@@ -1,29 +1,57 @@
 """The folder of an export."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from unimo_sum.errors import UserError
+from unimo_sum.model.card import CARD_FILE, read_card, versions, write_card
 from unimo_sum.model.config import write_config
-from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder, is_model_file
+from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder, is_model_file, write_settings
+from unimo_sum.runtime.atomic import atomic_path, claim_output, is_within, resolved
+from unimo_sum.settings import DecodingSettings, LengthSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
+ABOUT = (
+    "An export in {}, which runs on ONNX Runtime without Paddle. It was made with {}. "
+    "Any scores below are its checkpoint's, and were not measured on the export."
+)
 
 
 def check_export(model: ModelFolder, output: Path, overwrite: bool) -> None:
     """Refuse to export an export, or to replace anything but an earlier one."""
     if model.is_export:
         raise UserError(f"{model.path} is an export already. Give the checkpoint that it came from.")
-    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
-        if not (output / STEP_GRAPH).is_file() or not all(map(is_model_file, output.iterdir())):
+    folder = resolved(output)
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        card = folder / CARD_FILE if read_card(folder)[0] else None
+        is_export = (folder / STEP_GRAPH).is_file() and all(is_model_file(f) or f == card for f in folder.iterdir())
+        if not is_export or any(is_within(file, folder) for file in model.files):
             raise UserError(f"--output_dir {output} holds something that is not an export. Give a new folder.")
         if not overwrite:
             raise UserError(f"--output_dir {output} holds an export. Add --overwrite, or give a new folder.")
 
 
-def write_export(model: ModelFolder, tokenizer: Tokenizer, output: Path, int8: bool) -> None:
-    """Write the model's shape, vocabulary and graphs into a new folder."""
+@contextmanager
+def new_export(model: ModelFolder, output: Path, overwrite: bool) -> Iterator[Path]:
+    """Yield a scratch path for an export, which becomes `output` if the block succeeds."""
+    with claim_output("--output_dir", output):
+        check_export(model, output, overwrite)
+        with atomic_path(output) as scratch:
+            yield scratch
+
+
+def write_export(
+    model: ModelFolder,
+    tokenizer: Tokenizer,
+    output: Path,
+    int8: bool,
+    lengths: LengthSettings,
+    decoding: DecodingSettings,
+) -> None:
+    """Write the model's shape, vocabulary, settings, graphs and card into a new folder."""
     import onnx
 
     from unimo_sum.export.graphs import encode_graph, step_graph, traced_on_cpu
@@ -31,8 +59,6 @@ def write_export(model: ModelFolder, tokenizer: Tokenizer, output: Path, int8: b
     from unimo_sum.model.loading import load_network
 
     output.mkdir()
-    write_config(output, model.config, tokenizer)
-    tokenizer.save_pretrained(output)
     with traced_on_cpu():
         network = load_network(model)
         for name, build in {
@@ -43,3 +69,11 @@ def write_export(model: ModelFolder, tokenizer: Tokenizer, output: Path, int8: b
             graph = quantize(build()) if int8 else build()
             # Weights in a file of their own are mapped, not parsed, and load three times sooner.
             onnx.save(graph, str(output / name), save_as_external_data=True, location=f"{name}.data")
+    write_config(output, network.config, tokenizer)
+    tokenizer.save_pretrained(output)
+    write_settings(output, lengths, decoding, model.summarizes)
+
+    front_matter, training = read_card(model.path)
+    front_matter.pop("model-index", None)  # a hub would show the checkpoint's scores as the export's
+    about = ABOUT.format("int8" if int8 else "fp32", versions("paddle2onnx", "onnxruntime"))
+    write_card(output, about, network.config, lengths, decoding, front_matter | {"tags": ["unimo", "onnx"]}, training)

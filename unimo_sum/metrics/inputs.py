@@ -18,7 +18,7 @@ FINISHED = {"true": True, "1": True, "false": False, "0": False}
 
 
 def path_of(data: Texts | None) -> str | None:
-    return os.fspath(data) if isinstance(data, str | os.PathLike) else None
+    return os.path.expanduser(data) if isinstance(data, str | os.PathLike) else None  # noqa: PTH111
 
 
 def name_of(data: Texts, role: str) -> str:

@@ -16,6 +16,7 @@ from unimo_sum.tokenizer.layout import HIDDEN
 
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 GPU_ALIGNMENT = 8  # the fused kernels want a length that divides by this
+LAST_FUSED = 9  # Paddle 3.3 picks its memory-efficient kernel up to sm121, but builds it only below sm100
 
 
 class BlockAttention:
@@ -77,7 +78,8 @@ class PaddedAttention:
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         shape = [0, 0, self.config.num_attention_heads, self.config.head_size]
-        mixed = F.scaled_dot_product_attention(
+        attend = F.scaled_dot_product_attention if gpu_generation(queries) <= LAST_FUSED else plain_attention
+        mixed = attend(
             # auto_cast makes a lookup fp32, and the kernels want the type of the mask.
             ops.take(queries, self.query_rows).astype(queries.dtype).reshape(shape),
             ops.take(keys, self.key_rows).astype(queries.dtype).reshape(shape),
@@ -86,6 +88,18 @@ class PaddedAttention:
             self.dropout,
         )
         return ops.take(mixed.reshape([-1, self.config.hidden_size]), self.token_places)
+
+
+def gpu_generation(x: Tensor) -> int:
+    """The major compute capability of the tensor's GPU, such as 9 for sm90, or 0 on a CPU."""
+    return paddle.device.cuda.get_device_capability(x.place.gpu_device_id())[0] if x.place.is_gpu_place() else 0
+
+
+def plain_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float) -> Tensor:
+    """What the fused kernel returns, [blocks, queries, heads, head_size]. Paddle's own switch is not thread-safe."""
+    query, key, value = (x.transpose([0, 2, 1, 3]) for x in (query, key, value))
+    weights = F.softmax(paddle.matmul(query * query.shape[-1] ** -0.5, key, transpose_y=True) + mask)
+    return paddle.matmul(F.dropout(weights, dropout), value).transpose([0, 2, 1, 3])
 
 
 def on_cpu() -> bool:

@@ -41,10 +41,14 @@ class ModelFolder:
     def is_export(self) -> bool:
         return (self.path / STEP_GRAPH).exists() or (self.path / ENCODE_GRAPH).exists()
 
+    @property
+    def files(self) -> list[Path]:
+        return sorted(filter(is_model_file, self.path.iterdir()))
+
     def fingerprint(self) -> str:
         """Tells models apart by samples from all over their files, wherever the folder has been moved."""
         digest = hashlib.sha256()
-        for path in sorted(filter(is_model_file, self.path.iterdir())):
+        for path in self.files:
             with path.open("rb") as file:
                 size = path.stat().st_size
                 for part in range(SAMPLES):

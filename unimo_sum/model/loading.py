@@ -1,5 +1,6 @@
 """A folder into a network, as it is or changed for training, and back."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from unimo_sum.model.weights import WORD_EMBEDDINGS, Weights, write_weights
 from unimo_sum.settings import NetworkSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
 
+logger = logging.getLogger(__name__)
 POSITIONS = "unimo.embeddings.position_embeddings.weight"
 DECODER_BIAS = "lm_head.decoder_bias"
 
@@ -41,14 +43,27 @@ def tensor_of(weights: Weights, name: str, origin: Path) -> np.ndarray:
     return weights[name]
 
 
+def read_model(folder: ModelFolder) -> tuple[ModelConfig, Weights]:
+    """The folder's weights, and its config as far as they bear it out."""
+    config, weights = folder.config, read_weights(folder.path, folder.model_type)
+    if config.copy_head and not any(name.startswith("copy_head.") for name in weights):
+        logger.warning(
+            "%s has lost its copy head, as a model does that stock PaddleNLP saves, so it will write worse.\n"
+            "Use the checkpoint that it came from, or train it on with --copy_head.",
+            folder.path,
+        )
+        config = replace(config, copy_head=False)
+    return config, weights
+
+
 def load_network(folder: ModelFolder) -> Network:
-    return build_network(folder.config, read_weights(folder.path, folder.model_type), folder.path)
+    return build_network(*read_model(folder), folder.path)
 
 
 def adapt_network(
     folder: ModelFolder, settings: NetworkSettings, vocab_size: int, max_seq_len: int, seed: int
 ) -> Network:
-    config, weights = folder.config, read_weights(folder.path, folder.model_type)
+    config, weights = read_model(folder)
     random = np.random.default_rng(seed)
     if settings.num_layers:
         config = replace(config, num_hidden_layers=settings.num_layers)

@@ -109,7 +109,9 @@ class Masked(PyLayer):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor, transposed: bool = False) -> Tensor:
-    if not (paddle.in_dynamic_mode() and x.place.is_cpu_place()):
+    if not paddle.in_dynamic_mode():  # a CUDA build traces F.linear as linear_v2, which paddle2onnx cannot convert
+        return paddle.matmul(x, weight, transpose_y=transposed) + bias
+    if not x.place.is_cpu_place():
         return paddle.matmul(x, weight, transpose_y=True) + bias if transposed else F.linear(x, weight, bias)
     low = getattr(per_thread, "bf16", False)
     if low or trains_on_cpu(x, weight, bias):

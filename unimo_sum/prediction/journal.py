@@ -5,25 +5,33 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from unimo_sum.data.records import Record
 from unimo_sum.errors import UserError
 from unimo_sum.prediction.streaming import Result
-from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.runtime.atomic import atomic_path, writing
 from unimo_sum.summarizer import Summary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 added a tab and a checksum to each window's line
+WINDOW = TypeAdapter(list[tuple[int, Summary]])  # each source's checksum, and its summary
 
 
 def checksum(record: Record) -> int:
     return zlib.crc32((record.raw_source or record.source).encode(errors="replace"))
 
 
+def sealed(content: bytes) -> bytes:
+    return b"%b\t%d\n" % (content, zlib.crc32(content))
+
+
 @dataclass(frozen=True)
 class Journal:
-    """JSON lines: a header, then one line a window. A last line that was cut short does not count."""
+    """A JSON header, then one line a window. From a line that is cut short or damaged on, the work is done again."""
 
     path: Path
     identity: dict[str, Any]  # the model and the settings
@@ -37,40 +45,58 @@ class Journal:
             with self.path.open("rb") as file:
                 yield from (line for line in file if line.endswith(b"\n"))
 
+    def windows(self) -> Iterator[tuple[int, list[tuple[int, Summary]]]]:
+        """Each whole window's size in bytes, and its rows."""
+        for line in islice(self.lines(), 1, None):
+            content, has_checksum, _ = line.partition(b"\t")
+            if has_checksum and line != sealed(content):
+                return
+            try:
+                rows = WINDOW.validate_python(json.loads(content))
+            except (ValueError, RecursionError):
+                return
+            yield len(line), rows
+
     def check(self, resume: bool) -> None:
-        for line in self.lines():
-            if not resume:
-                raise UserError(f"An earlier run into this output did not end. Add --resume to go on.\n{self.afresh}")
-            header = json.loads(line)
-            if header.pop("format_version") != FORMAT_VERSION:
-                raise UserError(f"{self.path} was written by a newer unimo-sum. Upgrade it. {self.afresh}")
-            current = json.loads(json.dumps(self.identity))
-            if changed := [name for name, value in header.items() if current.get(name) != value]:
-                raise UserError(f"The run to resume had another {', '.join(changed)}. Give the same.\n{self.afresh}")
+        if (line := next(self.lines(), None)) is None:
             return
+        if not resume:
+            raise UserError(f"An earlier run into this output did not end. Add --resume to go on.\n{self.afresh}")
+        try:
+            header = json.loads(line)
+            is_newer = header.pop("format_version") > FORMAT_VERSION
+        except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+            raise UserError(f"The record of the run to resume is damaged. {self.afresh}") from None
+        if is_newer:
+            raise UserError(f"{self.path} was written by a newer unimo-sum. Upgrade it. {self.afresh}")
+        current = json.loads(json.dumps(self.identity))
+        if changed := [name for name, value in header.items() if current.get(name) != value]:
+            raise UserError(f"The run to resume had another {', '.join(changed)}. Give the same.\n{self.afresh}")
 
     def count(self) -> int:
-        return sum(len(json.loads(line)) for number, line in enumerate(self.lines()) if number)
+        return sum(len(rows) for _, rows in self.windows())
 
     def replay(self, records: Iterator[Record]) -> Iterator[Result]:
         """Take from `records` the rows that are done."""
-        for number, line in enumerate(self.lines()):
-            for source, summary in json.loads(line) if number else ():
+        for _, rows in self.windows():
+            for source, summary in rows:
                 record = next(records, None)
                 if record is None or checksum(record) != source:
                     raise UserError(f"The input has changed since the run to resume. Give the same.\n{self.afresh}")
-                yield record, Summary.of(summary)
+                yield record, summary
 
     def record(self, windows: Iterable[list[Result]]) -> Iterator[Result]:
-        size = sum(map(len, self.lines()))
+        """The windows' results, each window on disk before the first of its own is given."""
+        size = len(next(self.lines(), b"")) + sum(size for size, _ in self.windows())
         for window in windows:
             if not size:
+                header = json.dumps({"format_version": FORMAT_VERSION} | self.identity)
                 with atomic_path(self.path) as scratch:
-                    size = scratch.write_text(json.dumps({"format_version": FORMAT_VERSION} | self.identity) + "\n")
-            line = json.dumps([(checksum(record), asdict(summary)) for record, summary in window]) + "\n"
-            with self.path.open("ab") as file:
+                    size = scratch.write_bytes(f"{header}\n".encode())
+            rows = json.dumps([(checksum(record), asdict(summary)) for record, summary in window])
+            with writing(self.path), self.path.open("ab") as file:
                 file.truncate(size)
-                size += file.write(line.encode())
+                size += file.write(sealed(rows.encode()))
                 file.flush()
                 os.fsync(file.fileno())
             yield from window

@@ -62,20 +62,28 @@ def quietly() -> Iterator[None]:
         yield
 
 
-@cache
-def import_paddle() -> None:
+def import_paddle_untuned() -> None:
+    """Import Paddle quietly, and change nothing else in the process."""
+    if sys.modules.get("paddle"):
+        return
     if find_spec("paddle") is None:
         raise UserError(missing_extra("PaddlePaddle"))
-    if is_amd_with_avx2():
-        os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")  # or MKL takes a path of half the speed
-    os.environ.setdefault("GLOG_minloglevel", "2")
-    keep_freed_memory()
     # Paddle prints a warning if this is above 1; the count is applied through set_num_threads instead.
     threads = os.environ.pop("OMP_NUM_THREADS", None)
     with quietly():
         import paddle  # noqa: F401
     del os.environ["OMP_NUM_THREADS"]
     os.environ.update({"OMP_NUM_THREADS": threads} if threads else {})
+
+
+@cache
+def import_paddle() -> None:
+    """Import Paddle with the process tuned for it, as a model is about to run."""
+    if is_amd_with_avx2():
+        os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")  # or MKL takes a path of half the speed
+    os.environ.setdefault("GLOG_minloglevel", "2")
+    keep_freed_memory()
+    import_paddle_untuned()
 
 
 def start_paddle(settings: RuntimeSettings) -> None:

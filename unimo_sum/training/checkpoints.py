@@ -11,7 +11,7 @@ from typing import Any
 from unimo_sum.data.spool import Pairs
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.report import Report
+from unimo_sum.metrics.report import Report, build_report
 from unimo_sum.model.folder import ModelFolder, write_settings, write_versioned
 from unimo_sum.model.loading import save_network
 from unimo_sum.model.network import Network
@@ -20,10 +20,11 @@ from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.streaming import summarize_windows
 from unimo_sum.prediction.tuning import tune
 from unimo_sum.runtime import ranks
-from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.runtime.startup import thread_count
+from unimo_sum.settings import DecodingSettings, names
 from unimo_sum.summarizer import Summarizer
 from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.training.card import TrainingCard
 from unimo_sum.training.monitor import Monitor
 from unimo_sum.training.optimizer import Optimizer
 from unimo_sum.training.run_folder import BEST, OPTIMIZER_FILE, STATE_FILE, RunFolder, State
@@ -41,41 +42,54 @@ class Checkpoints:
         network: Network,
         tokenizer: Tokenizer,
         optimizer: Optimizer,
+        pairs: Pairs,
         dev: Pairs | None,
         state: State,
     ) -> None:
         self.settings, self.network, self.tokenizer, self.optimizer = settings, network, tokenizer, optimizer
         self.dev, self.state, self.folder = dev, state, RunFolder(Path(settings.run.save_dir))
-        self.monitor: Monitor | None = None  # only rank 0 has one
+        self.monitor = Monitor(self.folder.path, state) if ranks.rank() == 0 else None
+        self.card = TrainingCard(settings, network.config, pairs, dev) if ranks.rank() == 0 else None
+        self.overwriting = settings.run.overwrite and bool(self.folder.contents())  # until the first save
         self.best_report: Report | None = None
 
     def __enter__(self) -> "Checkpoints":
-        if ranks.rank() == 0:
-            if self.settings.run.overwrite:
-                self.folder.clear()
-            self.monitor = Monitor(self.folder.path, self.state)
+        if self.monitor and not self.overwriting:
+            self.monitor.open()
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if self.monitor:
             self.monitor.close()
             if error_type is KeyboardInterrupt:
-                logger.info("Stopped at step %d. Add --resume to the same command to go on.", self.state.step)
+                logger.info("Stopped at step %d. %s", self.state.step, self.how_to_go_on())
+
+    def how_to_go_on(self) -> str:
+        if self.overwriting:
+            return "The earlier run is as it was; repeat the command to start again."
+        if self.settings.run.overwrite:
+            return "Put --resume in place of --overwrite to go on."
+        return "Add --resume to the same command to go on."
 
     def save(self, evaluate: bool) -> None:
         self.state.evaluation_due = evaluate and self.dev is not None
-        if self.monitor is None:
+        if not (self.monitor and self.card):
             return
         path = self.folder.checkpoint(self.state.step)
         try:
-            with atomic_path(path) as scratch:
+            with self.folder.saving(self.state.step, self.overwriting) as scratch:
                 save_network(scratch, self.network, self.tokenizer)
                 write_settings(scratch, self.settings.lengths, self.settings.decoding)
                 write_arrays(scratch / OPTIMIZER_FILE, self.optimizer.state())
                 write_versioned(scratch / STATE_FILE, asdict(self.state))
+                self.card.write(scratch, self.state, self.state.step, None)
         except OSError as error:
-            raise UserError(f"Could not save {path}: {error}.\nMake room, then go on with --resume.") from error
+            cause = error.strerror or error
+            raise UserError(f"Could not save {path}: {cause}.\nMake room there. {self.how_to_go_on()}") from error
         logger.info("Saved %s", path)
+        if self.overwriting:
+            self.overwriting = False
+            self.monitor.open()
         self.folder.prune(self.settings.run.save_total_limit, self.state.best_step)
         if not self.state.evaluation_due:
             self.monitor.draw()
@@ -98,9 +112,10 @@ class Checkpoints:
         deque(results, maxlen=0)
         state.scores.append((state.step, ranks.gather(report.rouge[2] if report else None)[0]))
         state.evaluation_due = False
-        if self.monitor and report:
+        if self.monitor and self.card and report:
             print(report.text(), flush=True)
             self.monitor.evaluated(state, report)
+            self.card.write(self.folder.checkpoint(state.step), state, state.step, report)
             if state.best_step == state.step:
                 self.folder.keep_as_best(state.step)
                 self.best_report = report
@@ -116,7 +131,7 @@ class Checkpoints:
         settings, dev, report = self.settings, self.dev, self.best_report
         path = self.folder.path / BEST if self.state.scores else self.folder.checkpoint(self.state.step)
         # A resumed run may have found its best before it was stopped.
-        if dev and self.monitor and self.state.scores and (settings.run.tune_decoding or report is None):
+        if dev and self.card and self.state.best_step and (settings.run.tune_decoding or report is None):
             records, folder = list(map(dev.record, range(len(dev)))), ModelFolder.open(str(path))
             if settings.run.tune_decoding:
                 logger.info("Tuning the decoding settings of %s on %d rows.", path, len(records))
@@ -129,8 +144,24 @@ class Checkpoints:
             results = zip(records, summaries, strict=True)
             if report := deliver(results, settings.output.output_path, plan, settings.metrics.metric_unit):
                 print(report.text(), flush=True)
-        logger.info("Done. The model to use is %s", path)
+            if settings.run.tune_decoding:
+                self.card.write(path, self.state, self.state.best_step, report, plan.decoding)
         return path, report
 
     def decoding_values(self) -> dict[str, Any]:
         return self.settings.flat() | {"batch_size": max(FEWEST_SOURCES, self.settings.size.batch_size)}
+
+
+def score_start(folder: ModelFolder, dev: Pairs, settings: TrainingSettings, fixed: Collection[str]) -> float:
+    """The dev ROUGE-L of the model that a run starts from, with its own decoding settings but for those in `fixed`."""
+    given = {name: getattr(settings.decoding, name) for name in names(DecodingSettings) if name in fixed}
+    if settings.decoding.max_dec_len > folder.config.max_position_embeddings // 2:  # it is meant for stretched ones
+        given.pop("max_dec_len", None)
+    given["batch_size"] = max(FEWEST_SOURCES, settings.size.batch_size)
+    summarizer = Summarizer.open(folder, settings.runtime, given)
+    logger.info("Scoring the starting model on %d dev rows.", len(dev))
+    windows = summarize_windows(summarizer, map(dev.record, range(len(dev))), len(dev))
+    texts, references = zip(*((summary.text, row.references) for row, summary in chain(*windows)), strict=True)
+    rouge_l = build_report(texts, references, unit=settings.metrics.metric_unit).rouge[2]
+    logger.info("The starting model scores ROUGE-L %.2f.", rouge_l)
+    return rouge_l

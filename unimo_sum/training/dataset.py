@@ -2,9 +2,11 @@
 
 import logging
 import os
+import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from unimo_sum.data.support import well_supported
 from unimo_sum.data.swapped import refuse_swapped
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ModelFolder
+from unimo_sum.runtime.atomic import writing
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.runtime.startup import import_paddle, quietly
 from unimo_sum.settings import DecodingSettings, LengthSettings, VocabularySettings
@@ -80,7 +83,8 @@ def read_dataset(name: str, split: str) -> Iterator[Record]:
 
 def read_pairs(split: str, data: Data | None, dataset: str | None, files: FileSettings, cleaned: bool = True) -> Pairs:
     records = read_split(split, data, dataset, files, cleaned=cleaned)
-    pairs = spool(refuse_swapped(records) if cleaned else records)
+    with writing(Path(tempfile.gettempdir())):
+        pairs = spool(refuse_swapped(records) if cleaned else records)
     if not len(pairs):
         raise UserError(f"No {split} row has both a source and a title. Check --source_field and --target_field.")
     if pairs.skipped:

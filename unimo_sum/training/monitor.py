@@ -6,25 +6,28 @@ import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from unimo_sum.metrics.report import Report
-from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.runtime.atomic import atomic_path, writing
 from unimo_sum.runtime.startup import quietly
 from unimo_sum.training.run_folder import CURVE, METRICS, VISUALDL, State
 
+if TYPE_CHECKING:
+    from visualdl import LogWriter
+
 logger = logging.getLogger(__name__)
 SAMPLES = 5
+NEVER = 10**6  # seconds, or records
 
 
 class Monitor:
-    def __init__(self, folder: Path, state: State) -> None:
-        with quietly():
-            from visualdl import LogWriter
+    """Until `open`, the folder's logs are another run's, so these wait in memory."""
 
-        self.folder, self.board = folder, LogWriter(str(folder / VISUALDL))
+    def __init__(self, folder: Path, state: State) -> None:
+        self.folder, self.seconds = folder, 0.0
+        self.board: LogWriter | None = None
         self.losses: list[float] = []
-        self.seconds = 0.0
         # What a killed run logged after its last checkpoint is about to be logged again.
         lines = (folder / METRICS).read_text().splitlines(keepends=True) if (folder / METRICS).exists() else []
         entries = [json.loads(line) for line in lines if line.endswith("\n") and state.step]
@@ -34,15 +37,34 @@ class Monitor:
             for entry in entries
             if (entry["step"] <= state.step if "loss" in entry else entry["step"] in evaluated)
         ]
-        with atomic_path(folder / METRICS) as scratch:
+
+    def open(self) -> None:
+        """Start the logs afresh, with all that the run has logged so far."""
+        with quietly():
+            from visualdl import LogWriter
+
+        with atomic_path(self.folder / METRICS) as scratch:
             scratch.write_text("".join(json.dumps(entry) + "\n" for entry in self.entries))
+        with writing(self.folder / VISUALDL):
+            # Were its own thread to flush on a full disk, that would die and leave this one waiting for ever.
+            self.board = LogWriter(str(self.folder / VISUALDL), max_queue=NEVER, flush_secs=NEVER)
+        self.show(self.entries)
 
     def write(self, state: State, **values: float) -> None:
         self.entries.append({"step": state.step, "epoch": state.epoch, "time": round(time.time())} | values)
-        with (self.folder / METRICS).open("a") as file:
-            file.write(json.dumps(self.entries[-1]) + "\n")
-        for name, value in values.items():
-            self.board.add_scalar(name, value, state.step)
+        if self.board:
+            with writing(self.folder / METRICS), (self.folder / METRICS).open("a") as file:
+                file.write(json.dumps(self.entries[-1]) + "\n")
+            self.show(self.entries[-1:])
+
+    def show(self, entries: Sequence[dict[str, Any]]) -> None:
+        """Add the entries to VisualDL's log, and flush it."""
+        if self.board:
+            for entry in entries:
+                for name in entry.keys() - {"step", "epoch", "time"}:
+                    self.board.add_scalar(name, entry[name], entry["step"])
+            with writing(self.folder / VISUALDL):
+                self.board.flush()
 
     def stepped(self, state: State, loss: float, rate: float, seconds: float, log: bool) -> None:
         self.losses.append(loss)
@@ -55,17 +77,19 @@ class Monitor:
             self.write(state, loss=loss, learning_rate=rate, seconds_per_step=seconds)
 
     def evaluated(self, state: State, report: Report) -> None:
+        if self.board:
+            for number, row in enumerate(report.rows[:SAMPLES], 1):
+                self.board.add_text(f"summaries/{number}", row.prediction, state.step)
         self.write(state, **dict(zip(("rouge_1", "rouge_2", "rouge_l"), report.rouge, strict=True)))
-        for number, row in enumerate(report.rows[:SAMPLES], 1):
-            self.board.add_text(f"summaries/{number}", row.prediction, state.step)
 
     def draw(self) -> None:
-        self.board.flush()
         with atomic_path(self.folder / CURVE) as scratch:
             draw_curves(self.entries, scratch)
 
     def close(self) -> None:
-        self.board.close()
+        if self.board:
+            with writing(self.folder / VISUALDL):
+                self.board.close()
 
 
 def draw_curves(entries: Sequence[dict[str, Any]], path: Path) -> None:

@@ -8,6 +8,7 @@ import paddle
 from paddle import Tensor, nn
 from paddle.utils import unique_name
 
+from unimo_sum.model.attention import on_cpu
 from unimo_sum.model.network import Network
 from unimo_sum.settings import OptimizerSettings
 
@@ -52,6 +53,9 @@ class Optimizer:
         self.loss_scale, self.steps_at_scale = settings.scale_loss if self.scales_loss else 1.0, 0
 
     def squared_norm(self) -> Tensor:
+        """The squared norm of all gradients, left on the device."""
+        if not on_cpu():  # there a product of two vectors is cuBLAS's dot, and the host waits for each
+            return paddle.add_n([paddle._C_ops.squared_l2_norm(parameter.grad) for parameter in self.parameters])
         flat = (parameter.grad.flatten() for parameter in self.parameters)
         return paddle.add_n([paddle.matmul(gradient, gradient) for gradient in flat])
 

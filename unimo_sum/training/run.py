@@ -9,16 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from unimo_sum.data.reading import Data
+from unimo_sum.data.spool import Pairs
 from unimo_sum.data.tags import frequent_tags
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.report import Report
-from unimo_sum.model.folder import ModelFolder
+from unimo_sum.model.folder import ModelFolder, is_model_file
 from unimo_sum.prediction.job import check_output_path
 from unimo_sum.recipes import is_recipe, read_config
 from unimo_sum.runtime import ranks
-from unimo_sum.runtime.log import log_to_stderr
+from unimo_sum.runtime.atomic import resolved
+from unimo_sum.runtime.log import kept_warnings, log_to_stderr
 from unimo_sum.runtime.startup import start_paddle
 from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.training.closing import closing_lines
 from unimo_sum.training.dataset import (
     TokenLengths,
     leave_out_unsupported,
@@ -27,7 +30,7 @@ from unimo_sum.training.dataset import (
     prepare_tokenizer,
     sample_of,
 )
-from unimo_sum.training.run_folder import RunFolder, check_same_run, read_state
+from unimo_sum.training.run_folder import RunFolder, State, check_same_run, read_state
 from unimo_sum.training.settings import NAMES, TrainingSettings, fit_recipe, resumed_settings
 
 logger = logging.getLogger(__name__)
@@ -41,6 +44,20 @@ OUT_OF_MEMORY = (
 class Run:
     best_model: str  # the folder of the model with the best dev score or, with no dev rows, of the last
     report: Report | None  # that model's scores on the dev rows
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A run that has passed every check that needs no weights."""
+
+    settings: TrainingSettings
+    folder: ModelFolder
+    tokenizer: Tokenizer
+    pairs: Pairs
+    dev: Pairs | None
+    state: State | None  # of the checkpoint to go on from
+    fixed: set[str]  # the settings that the user or the recipe chose
+    refitted: str
 
 
 def train(
@@ -67,17 +84,35 @@ def train(
     with log_to_stderr():
         if config and (unused := values.keys() - NAMES):
             logger.info("Training has no use for these settings of %s: %s.", config, ", ".join(sorted(unused)))
-        return prepare_and_fit(rows, eval_data, recipe, defaults | defaults_in_folder | given)
+        given = defaults | defaults_in_folder | given
+        asked = TrainingSettings.of(recipe | given)
+        run_folder = RunFolder(Path(asked.run.save_dir))
+        with run_folder.claimed() if ranks.rank() == 0 else nullcontext():
+            checkpoint = run_folder.to_resume(asked.run)
+            check_paths(asked, run_folder, resolved(config) if config and not recipe else None)
+            with kept_warnings() as warnings:
+                prepared = prepare(rows, eval_data, asked, checkpoint, recipe, given)
+            return fit_and_explain(prepared, warnings)
 
 
-def prepare_and_fit(
-    rows: Data | None, eval_data: Data | None, recipe: Mapping[str, Any], given: Mapping[str, Any]
-) -> Run:
-    settings = TrainingSettings.of({**recipe, **given})
-    name, run_folder = settings.model.model_name_or_path, RunFolder(Path(settings.run.save_dir))
+def check_paths(settings: TrainingSettings, run_folder: RunFolder, config: Path | None) -> None:
+    """Refuse to delete or overwrite what the run reads."""
+    model, files = Path(settings.model.model_name_or_path), [*settings.data.files, *filter(None, [config])]
+    if settings.run.overwrite:
+        run_folder.check_kept(filter(None, [model, settings.vocabulary.tokenizer_name_or_path, *files]))
     if settings.run.do_eval or settings.data.eval_fraction:
-        check_output_path(settings.output.output_path, settings.data.files)
-    checkpoint = run_folder.to_resume(settings.run, name)
+        check_output_path(settings.output.output_path, [*files, *filter(is_model_file, model.glob("*"))])
+
+
+def prepare(
+    rows: Data | None,
+    eval_data: Data | None,
+    settings: TrainingSettings,
+    checkpoint: Path | None,
+    recipe: Mapping[str, Any],
+    given: Mapping[str, Any],
+) -> Prepared:
+    name = settings.model.model_name_or_path
     state = read_state(checkpoint) if checkpoint else None
     pairs, dev = load_data(rows, eval_data, settings, cleaned=state.cleaned if state else True)
     folder = ModelFolder.open(str(checkpoint or name))
@@ -95,8 +130,11 @@ def prepare_and_fit(
     else:
         tokenizer = prepare_tokenizer(folder, settings.vocabulary, sample)
     lengths = TokenLengths.of(sample, tokenizer, settings.network.copy_head or folder.config.copy_head)
+    unfitted = settings
     if settings.data.fit_lengths and not checkpoint:
         settings = settings.updated({**lengths.limits(folder), **recipe, **given})
+    if refitted := refitted_lengths(unfitted, settings):
+        logger.info("%s", refitted)
     settings.check(folder, tokenizer)
     if checkpoint and state:
         check_same_run(checkpoint, state, settings.identity(pairs, dev))
@@ -104,16 +142,28 @@ def prepare_and_fit(
     if tags := frequent_tags([title for _, title in sample]):
         logger.warning("%s", tags)
 
-    with run_folder.claimed() if ranks.rank() == 0 else nullcontext():
-        start_paddle(settings.runtime)
-        from unimo_sum.training.trainer import fit
+    return Prepared(settings, folder, tokenizer, pairs, dev, state, {*recipe, *given}, refitted)
 
-        try:
-            best_model, report = fit(settings, folder, tokenizer, pairs, dev, state, fixed={*recipe, *given})
-        except MemoryError as error:
-            raise UserError(OUT_OF_MEMORY) from error
-        except RuntimeError as error:
-            if "gloo/transport" in str(error):
-                raise ConnectionError("Lost another rank. See its log/workerlog.N, then add --resume.") from error
-            raise
-    return Run(str(best_model), report)
+
+def fit_and_explain(run: Prepared, warnings: list[str]) -> Run:
+    start_paddle(run.settings.runtime)
+    from unimo_sum.training.trainer import fit
+
+    try:
+        model, report, state = fit(run.settings, run.folder, run.tokenizer, run.pairs, run.dev, run.state, run.fixed)
+    except MemoryError as error:
+        raise UserError(OUT_OF_MEMORY) from error
+    except RuntimeError as error:
+        if "gloo/transport" in str(error):
+            raise ConnectionError("Lost another rank. See its log/workerlog.N, then add --resume.") from error
+        raise
+    notes = [*warnings, *filter(None, [run.refitted])]
+    logger.info("\n".join(closing_lines(model, report, state, run.settings.optimizer, notes)))
+    return Run(str(model), report)
+
+
+def refitted_lengths(before: TrainingSettings, after: TrainingSettings) -> str:
+    """A sentence on the limits that --fit_lengths changed, or nothing."""
+    old = before.flat()
+    changes = [f"--{name} {value} (was {old[name]})" for name, value in after.flat().items() if value != old[name]]
+    return f"Fitted to the training rows by --fit_lengths: {', '.join(changes)}." if changes else ""

@@ -2,21 +2,20 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import read_versioned
-from unimo_sum.runtime.atomic import atomic_path, remove_folder, remove_leftovers
+from unimo_sum.runtime.atomic import atomic_path, claim_folder, is_within, remove, replace_all
 from unimo_sum.settings import RunSettings
 
 STATE_FILE, OPTIMIZER_FILE = "training_state.json", "optimizer.safetensors"
 BEST, METRICS, CURVE, VISUALDL = "model_best", "metrics.jsonl", "curve.png", "visualdl"
+SUCCESSOR = ".next-"  # before the name of a run's first checkpoint, while the run that it overwrites is still there
 
 
 @dataclass
@@ -27,12 +26,21 @@ class State:
     total_steps: int
     timed: bool = False  # whether --max_minutes has been turned into total_steps
     uncut_steps: int = 0  # total_steps before that
+    planned_steps: int = 0  # total_steps by the first pace, which a later change of pace does not pass
+    seconds: float = 0.0  # spent on steps, under --max_minutes
     step: int = 0
     epoch: int = 0
     step_in_epoch: int = 0
     evaluation_due: bool = False
     cleaned: bool = True  # whether its rows are read without their markup, which version 1 kept
     scores: list[tuple[int, float]] = field(default_factory=list)  # step and ROUGE-L of each evaluation
+    base_model: str = ""  # the hub's name or the folder's own; version 1 did not keep it
+    start_rouge_l: float | None = None  # of that model, if it could summarize already
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether --max_minutes has made the run shorter."""
+        return self.total_steps < self.uncut_steps
 
     @property
     def best_step(self) -> int | None:
@@ -54,15 +62,26 @@ class RunFolder:
         found = (re.fullmatch(r"model_([1-9]\d*|0)", child.name) for child in self.path.glob("model_*/"))
         return sorted(int(match[1]) for match in found if match)
 
-    def to_resume(self, run: RunSettings, model: str) -> Path | None:
+    def models(self) -> list[Path]:
+        return [*map(self.checkpoint, self.steps()), *self.path.glob(BEST)]
+
+    def contents(self) -> list[Path]:
+        """All that a run has written here, and --overwrite deletes."""
+        return [*(path for name in (METRICS, CURVE, VISUALDL) for path in self.path.glob(name)), *self.models()]
+
+    def check_kept(self, inputs: Iterable[str | Path]) -> None:
+        """Refuse to overwrite a run that holds one of `inputs`, or a file that one of them links to."""
+        doomed = self.contents()
+        for name in inputs:
+            links = [child for child in Path(name).glob("*") if child.is_symlink()]
+            if any(is_within(path, old) for path in (name, *links) for old in doomed):
+                raise UserError(f"--overwrite would delete {name}, which this run reads. Give another --save_dir.")
+
+    def to_resume(self, run: RunSettings) -> Path | None:
         """The checkpoint to go on from, if any. Refuses to mix two runs in one folder."""
         if run.resume and run.overwrite:
             raise UserError("Give --resume or --overwrite, not both.")
-        if self.path.exists() and not self.path.is_dir():
-            raise UserError(f"--save_dir {self.path} is a file. Give a folder.")
-        saved = [*map(self.checkpoint, self.steps()), *self.path.glob(BEST)]
-        if run.overwrite and Path(model).resolve() in [folder.resolve() for folder in saved]:
-            raise UserError(f"--overwrite would delete {model}, which this run starts from. Give another --save_dir.")
+        saved = self.models()
         if run.overwrite or not saved:
             return None
         if not run.resume:
@@ -80,19 +99,25 @@ class RunFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise UserError(f"Another run is training into {self.path}. Give another --save_dir.") from None
-        with lock:
-            remove_leftovers(self.path)
+        """Be the only run here, and finish what a killed one left half done."""
+        if self.path.exists() and not self.path.is_dir():
+            raise UserError(f"--save_dir {self.path} is a file. Give a folder.")
+        with claim_folder(self.path, f"Another run is training into {self.path}. Give another --save_dir."):
+            self.finish_overwriting()
             yield
 
-    def clear(self) -> None:
-        for folder in [*map(self.checkpoint, self.steps()), *self.path.glob(BEST), *self.path.glob(VISUALDL)]:
-            remove_folder(folder)
-        (self.path / CURVE).unlink(missing_ok=True)
+    @contextmanager
+    def saving(self, step: int, overwrite: bool) -> Iterator[Path]:
+        """Yield a folder to write a checkpoint in. With `overwrite`, all of the earlier run goes once it is whole."""
+        path = self.checkpoint(step)
+        with atomic_path(path.with_name(SUCCESSOR + path.name) if overwrite else path) as scratch:
+            yield scratch
+        self.finish_overwriting()
+
+    def finish_overwriting(self) -> None:
+        """A successor is whole, so from the moment that it appears, the folder is its run's."""
+        for successor in list(self.path.glob(f"{SUCCESSOR}model_*")):
+            replace_all(self.contents(), successor, self.path / successor.name.removeprefix(SUCCESSOR))
 
     def keep_as_best(self, step: int) -> None:
         with atomic_path(self.path / BEST) as scratch:
@@ -101,7 +126,7 @@ class RunFolder:
     def prune(self, limit: int | None, best_step: int | None) -> None:
         for step in self.steps()[:-limit] if limit else ():
             if step != best_step:
-                remove_folder(self.checkpoint(step))
+                remove(self.checkpoint(step))
 
 
 def read_state(checkpoint: Path) -> State:

@@ -26,16 +26,16 @@ from unimo_sum.runtime import ranks
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.runtime.startup import thread_count
 from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.training.checkpoints import Checkpoints
+from unimo_sum.training.checkpoints import Checkpoints, score_start
 from unimo_sum.training.dataset import row_lengths
 from unimo_sum.training.optimizer import learning_rate
 from unimo_sum.training.run_folder import OPTIMIZER_FILE, State
 from unimo_sum.training.settings import TrainingSettings
 from unimo_sum.training.signals import deferred_signals
 from unimo_sum.training.step import Stepper
+from unimo_sum.training.time_limit import TimeLimit
 
 logger = logging.getLogger(__name__)
-TIMED_SHARE, TIMED_SECONDS = 0.1, 120  # the speed is measured over the lesser of the two
 
 
 def fit(
@@ -46,8 +46,8 @@ def fit(
     dev: Pairs | None,
     state: State | None,
     fixed: Collection[str],
-) -> tuple[Path, Report | None]:
-    """Train the model in `folder`, or go on from its `state`. Returns the best model's folder and its dev report.
+) -> tuple[Path, Report | None, State]:
+    """Train the model in `folder`, or go on from its `state`. Returns the best model, its report, the last state.
 
     `fixed` names the settings that the user or the recipe chose, which tuning leaves alone.
     """
@@ -59,6 +59,7 @@ def fit(
     if ranks.rank() == 0:
         with redirect_stdout(sys.stderr):
             print_args(args)
+    start_rouge_l = score_start(folder, dev, settings, fixed) if dev and folder.summarizes and not state else None
     set_seed(seed)
 
     network = adapt_network(folder, settings.network, tokenizer.vocab_size, args.max_seq_len, seed)
@@ -73,12 +74,14 @@ def fit(
         stepper.optimizer.restore(read_arrays(folder.path / OPTIMIZER_FILE))
     else:
         total_steps = args.max_steps if args.max_steps > 0 else sampler.count_steps(args.epochs)
-        state = State(settings.identity(pairs, dev), total_steps)
+        state = State(settings.identity(pairs, dev), total_steps, start_rouge_l=start_rouge_l)
+        name = settings.model.model_name_or_path
+        state.base_model = Path(name).resolve().name if Path(name).is_dir() else name
 
-    durations: list[float] = []
+    time_limit = TimeLimit(optimization.max_minutes, state) if optimization.max_minutes else None
     with (
         deferred_signals() as stop,  # outermost, or a repeated signal would cut the closing of the logs short
-        Checkpoints(settings, network, tokenizer, stepper.optimizer, dev, state) as checkpoints,
+        Checkpoints(settings, network, tokenizer, stepper.optimizer, pairs, dev, state) as checkpoints,
         show_progress("Training", state.total_steps, state.step, lines=False) as progress,
     ):
         checkpoints.evaluate_if_due(stop)
@@ -95,7 +98,7 @@ def fit(
 
             for number, step_rows in enumerate(steps[steps_done:], steps_done + 1):
                 if state.step >= state.total_steps or out_of_patience(state, run.early_stopping_patience):
-                    return checkpoints.finish(fixed, stop)
+                    return *checkpoints.finish(fixed, stop), state
                 started, step_seed = time.monotonic(), seed_step(seed, state.step)
                 rate, weights = learning_rate(optimization, state.step, state.total_steps), list(map(bool, step_rows))
                 outcome = stepper.step([next(batches) for _ in step_rows], weights, rate, bool(stop), step_seed)
@@ -104,9 +107,8 @@ def fit(
                 state.step, state.epoch, state.step_in_epoch = state.step + 1, epoch, number
 
                 seconds = time.monotonic() - started
-                if optimization.max_minutes and not state.timed:
-                    durations.append(seconds)
-                    fit_to_time(state, durations, 60 * optimization.max_minutes)
+                if time_limit:
+                    time_limit.stepped(seconds)
                 last, progress.total = state.step == state.total_steps, state.total_steps
                 progress.advance()
                 if monitor := checkpoints.monitor:
@@ -145,18 +147,6 @@ def out_of_patience(state: State, patience: int | None) -> bool:
         return False
     logger.info("Stopping early: no new best in %d evaluations since step %d.", patience, state.best_step)
     return True
-
-
-def fit_to_time(state: State, durations: list[float], seconds: float) -> None:
-    """Rank 0 fixes the number of steps. Until then its estimate serves, or warm-up would be the uncut run's."""
-    if len(durations) < 2:
-        return
-    spent, pace = sum(durations), sum(durations[1:]) / len(durations[1:])  # the first step also allocates
-    state.uncut_steps = state.uncut_steps or state.total_steps
-    total = min(state.uncut_steps, state.step + max(0, int((seconds - spent) / pace)))
-    state.total_steps, state.timed = ranks.gather([total, spent >= min(TIMED_SHARE * seconds, TIMED_SECONDS)])[0]
-    if state.timed:
-        logger.info("Training will take %d steps, to fit --max_minutes.", state.total_steps)
 
 
 def divergence(state: State, pairs: Pairs, step_rows: list[list[int]]) -> UserError:

@@ -1,0 +1,96 @@
+"""A model's README.md, in the Hugging Face hub's format. It holds no text of the user's, and no folder's path."""
+
+import json
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from unimo_sum import __version__
+from unimo_sum.model.config import ModelConfig
+from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.settings import DecodingSettings, LengthSettings
+
+CARD_FILE, LIBRARY = "README.md", "unimo-sum"
+TRAINING = "\n## Training\n"  # an export's card takes its checkpoint's from here on
+USERS_WORDS = ("prefix", "keywords", "banned_words", "drop_tags")
+USE = """\
+# A UNIMO summarizer
+
+{about}
+
+```sh
+unimo-sum predict --model_name_or_path FOLDER --predict_file articles.jsonl --output_path titles.jsonl
+```
+
+It has {config.num_hidden_layers} layers of width {config.hidden_size}, and {config.vocab_size:,} tokens.
+Its objective is `{config.objective}`, and it has {head} copy head.
+
+## Limits
+
+- It can state what its source does not, names and numbers included. Have a person check what you publish.
+- It reads {lengths.max_seq_len} tokens at once, and writes at most {decoding.max_dec_len}.
+- It writes in the language and manner of its training titles, and may repeat them. Expect worse on other kinds of text.
+- The terms of its base model and of its training data apply to it.
+
+## Lengths and decoding
+
+These held when this card was written. The model uses those in `unimo_sum.json`, which `unimo-sum tune` changes.
+
+{settings}
+"""
+
+
+def write_card(
+    folder: Path,
+    about: str,
+    config: ModelConfig,
+    lengths: LengthSettings,
+    decoding: DecodingSettings,
+    front_matter: Mapping[str, Any],
+    training: str,
+) -> None:
+    """`training` is the Markdown under that heading, or empty if nothing is known of it."""
+    head = {"library_name": LIBRARY, "pipeline_tag": "summarization", "tags": ["unimo"]} | dict(front_matter)
+    settings, copies = settings_block(asdict(lengths) | asdict(decoding)), "a" if config.copy_head else "no"
+    body = USE.format(about=about, config=config, head=copies, lengths=lengths, decoding=decoding, settings=settings)
+    card = f"---\n{yaml.safe_dump(head, sort_keys=False)}---\n\n{body}{training and TRAINING + training}"
+    with atomic_path(folder / CARD_FILE) as scratch:
+        scratch.write_bytes(card.encode(errors="replace"))
+
+
+def read_card(folder: Path) -> tuple[dict[str, Any], str]:
+    """The front matter and the training section of the folder's card. Both are empty unless it is one of ours."""
+    try:
+        _, head, body = (folder / CARD_FILE).read_text(encoding="utf-8").split("---\n", 2)
+        front_matter = yaml.safe_load(head)
+    except (OSError, ValueError, yaml.YAMLError):
+        return {}, ""
+    is_ours = isinstance(front_matter, dict) and front_matter.get("library_name") == LIBRARY
+    return (front_matter, body.partition(TRAINING)[2]) if is_ours else ({}, "")
+
+
+def settings_block(values: Mapping[str, Any]) -> str:
+    shown = {name: "(not shown)" if value and name in USERS_WORDS else value for name, value in values.items()}
+    return "\n".join(["```yaml", *(f"{name}: {json.dumps(value)}" for name, value in shown.items()), "```"])
+
+
+def versions(*packages: str, **others: str) -> str:
+    """A list such as "unimo-sum 0.2.0, Python 3.11.2, numpy 2.2.5"."""
+    found = {LIBRARY: __version__, "Python": platform.python_version()} | others
+    found |= {name: metadata.version(name) for name in packages}
+    return ", ".join(f"{name} {version}" for name, version in found.items())
+
+
+def as_text(name: str) -> str:
+    """A name that Markdown shows as it is, on one line."""
+    return re.sub(r"[\\`*_\[\]<>|&~]", r"\\\g<0>", " ".join(name.split()))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
