@@ -72,8 +72,9 @@ class LengthSettings:
 
     max_seq_len: int = option(512, "Most tokens of a source and its summary together.", ge=8)
     max_target_len: int = option(30, "Most tokens of a training summary, its start and end marks included.", ge=3)
-    long_source: Literal["truncate", "select"] = option(
-        "truncate", "What to keep of a source that does not fit: its opening, or that and its most central sentences."
+    long_source: Literal["truncate", "select", "windows"] = option(
+        "truncate",
+        "What to read of a source that does not fit: its opening, that and its most central sentences, or all of it.",
     )
 
 

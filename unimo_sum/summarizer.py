@@ -222,10 +222,12 @@ class Summarizer:
                 summaries[rows[index]] = select(found, drafts[rows[index]], articles[rows[index]].text)
                 on_summary()
 
+        # Rows with keywords are wider. Twice the windows halve the batch, so that its cache takes the same memory.
+        shapes = [(draft.settings.total_width, (len(draft.source.windows) - 1).bit_length()) for draft in drafts]
         try:
-            for width in sorted({draft.settings.total_width for draft in drafts}):  # rows with keywords are wider
-                rows = [row for row, draft in enumerate(drafts) if draft.settings.total_width == width]
-                self._in_lanes(decode, {row: examples[row]["source"] for row in rows}, summaries, plan.batch_size)
+            for shape in sorted(set(shapes)):
+                sources = {row: examples[row]["source"] for row, own in enumerate(shapes) if own == shape}
+                self._in_lanes(decode, sources, summaries, max(1, plan.batch_size >> shape[1]))
         except BaseException:  # Ctrl-C reaches this thread only
             abandoned.set()
             raise

@@ -191,3 +191,11 @@ def test_openapi_has_every_decoding_setting_with_its_bounds(serve):
     assert fields["num_beams"]["minimum"] == 1
     assert "default" not in fields["num_beams"]
     assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
+
+
+def test_only_a_server_that_starts_with_windows_reads_in_windows(serve, export):
+    text = "新桥今日通车。" * 20
+    assert serve().post(text, long_source="windows").status_code == 422
+    server = serve(lambda: Summarizer.from_pretrained(export, long_source="windows"))
+    (summary,) = server.post(text, explain=True).json()["summaries"]
+    assert (summary["truncated"], summary["source"]["unread"]) == (False, [])

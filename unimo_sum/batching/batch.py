@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unimo_sum.batching.examples import laid_out_again
-from unimo_sum.batching.indices import ranges, starts_of
+from unimo_sum.batching.indices import padded_rows, ranges, starts_of
 from unimo_sum.batching.packing import get_unpad_data, pack
 from unimo_sum.settings import BatchSettings
 from unimo_sum.tokenizer.layout import Features
@@ -33,6 +33,7 @@ class Batch:
     labels: Ids
     segment_ids: Ids  # [rows, length]: 0 for padding, then 1, 2… for the examples of a row
     source_lengths: Ids  # [examples]
+    source_places: Ids  # [examples, longest source]: where in its example each token is, padded with the last
     copy_cues: Floats | None = None  # [labels, longest source, cues]
     copy_answers: Floats | None = None  # [labels, longest source + 1]
 
@@ -56,10 +57,14 @@ class Batch:
         ends = self.token_indices[np.cumsum(self.lengths) - 1]
         return np.diff(self.masked_positions.searchsorted(ends, "right"), prepend=0)
 
-    def source_ids(self, width: int) -> Ids:
-        """[labels, width], the source of each label's example, padded with its last token."""
-        places = starts_of(self.lengths)[:, None] + np.minimum(np.arange(width), self.source_lengths[:, None] - 1)
-        return self.input_ids.ravel()[self.token_indices[places]].repeat(self.label_counts, axis=0)
+    @cached_property
+    def source_tokens(self) -> Ids:
+        """[examples, longest source], as indices of the real tokens."""
+        return starts_of(self.lengths)[:, None] + self.source_places
+
+    def source_ids(self) -> Ids:
+        """[labels, longest source], the source of each label's example."""
+        return self.input_ids.ravel()[self.token_indices[self.source_tokens]].repeat(self.label_counts, axis=0)
 
     def only(self, examples: Ids) -> "Batch":
         """The batch with all other examples taken for padding."""
@@ -70,7 +75,8 @@ class Batch:
         segment_ids.flat[kept] = self.segment_ids.flat[kept]
         by_label = {name: getattr(self, name) for name in ("masked_positions", "labels", "copy_cues", "copy_answers")}
         changed = {name: array[labels] for name, array in by_label.items() if array is not None}
-        return replace(self, segment_ids=segment_ids, source_lengths=self.source_lengths[examples], **changed)
+        changed |= {name: getattr(self, name)[examples] for name in ("source_lengths", "source_places")}
+        return replace(self, segment_ids=segment_ids, **changed)
 
 
 def batchify_fn(
@@ -89,7 +95,7 @@ def batchify_fn(
     shape, lengths = settings or BatchSettings(), [len(example["input_ids"]) for example in batch_examples]
     rows = pack(lengths, max_seq_len) if shape.packing else [[index] for index in range(len(lengths))]
     filled = [sum(lengths[index] for index in row) for row in rows]
-    length = max_seq_len if shape.pad_to_max_length else max(filled)
+    length = max(*filled, max_seq_len if shape.pad_to_max_length else 0)
     length += -length % shape.pad_to_multiple_of
 
     axes = np.shape(batch_examples[0]["position_ids"])[:-1]
@@ -124,7 +130,9 @@ def batchify_fn(
     if settings is None:
         return tuple(arrays.values())
     arrays["segment_ids"] = segment_ids
-    arrays["source_lengths"] = np.array([example["token_type_ids"].count(0) for example in examples], np.int64)
+    sources = [example.get("source_places") or range(example["token_type_ids"].count(0)) for example in examples]
+    arrays["source_lengths"] = sizes = np.array([len(places) for places in sources], np.int64)
+    arrays["source_places"] = np.concatenate(sources, dtype=np.int64)[padded_rows(sizes)[0]]
     return arrays | (batch_copies(examples) if "copy_cues" in examples[0] else {})
 
 

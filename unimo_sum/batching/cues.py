@@ -15,13 +15,15 @@ def copy_cues(source: np.ndarray, written: np.ndarray) -> np.ndarray:
     """For [source_len] ids and [summaries, steps] ids, padded on the left: [summaries, source_len, CUES]."""
     cues = np.zeros((len(written), len(source), CUES), bool)
     if steps := written.shape[1]:
-        same = written[:, :, None] == source  # [summaries, steps, source_len]
+        same = written[:, -2:, None] == source  # [summaries, last two steps, source_len]
         cues[:, 1:, 0] = same[:, -1, :-1]  # comes after the token just written
         if steps > 1:
             cues[:, 2:, 1] = same[:, -1, 1:-1] & same[:, -2, :-2]  # after the last two
         for distance in range(2, NEAR + 1):
             cues[:, distance:, 2] |= same[:, -1, :-distance]  # a little further on
-        cues[:, :, 3] = same.any(1)  # has been written already
+        is_written = np.zeros((len(written), max(source.max(), written.max()) + 2), bool)  # by id; NOTHING is last
+        is_written[np.arange(len(written))[:, None], written] = True
+        cues[:, :, 3] = is_written[:, source]
     return cues
 
 

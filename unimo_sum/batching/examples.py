@@ -1,12 +1,13 @@
 """One article and its title as token features."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from unimo_sum.batching.cues import copy_features
-from unimo_sum.tokenizer.layout import Features, lay_out, target_length
-from unimo_sum.tokenizer.source import read_source
+from unimo_sum.tokenizer.layout import Features, in_windows, lay_out, target_length
+from unimo_sum.tokenizer.source import Source, read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.tokenizer.windows import windows_to_train_on
 
 
 def convert_example(
@@ -27,30 +28,57 @@ def convert_example(
     """
     if long_source is None:
         return convert_as_stock(example, tokenizer, max_seq_len, max_target_len, mode)
-    if mode == "test":
-        source = read_source(example["content"], tokenizer, max_seq_len - 3, long_source)  # 3 marks
-        starting: dict[str, Any] = {
-            "add_start_token_for_decoding": True,
-            "return_attention_mask": False,
-            "objective": objective,
-        }
-        return tokenizer.gen_encode(source.ids[1:-1], max_seq_len=max_seq_len, **starting) | {"source": source}
-    title = tokenizer.encode(example["title"], max_target_len - 2)
-    room = max_seq_len - target_length(len(title.ids), objective) - 2
-    source = read_source(example["content"], tokenizer, room, long_source)
+    title = None if mode == "test" else tokenizer.encode(example["title"], max_target_len - 2)
+    taken = 1 if title is None else summary_room(len(title.ids), objective, long_source)
+    source = read_source(example["content"], tokenizer, max_seq_len - taken - 2, long_source)
+    windows = dict(enumerate(source.windows))
+    if title is not None:
+        texts = [source.ids[window.start : window.stop] for window in source.windows]
+        windows = {number: windows[number] for number in windows_to_train_on(texts, title.ids)}
+
+    ids, source_places = with_marks(source, windows.values())
     features = tokenizer.gen_encode(
-        source.ids[1:-1],
-        None,
-        title.ids,
-        max_seq_len,
+        ids[1:-1],
+        target=None if title is None else title.ids,
+        max_seq_len=len(ids) + 2 * max_target_len,  # it has been fitted already
         max_target_len=max_target_len,
-        return_labels=True,
+        add_start_token_for_decoding=title is None,
+        return_attention_mask=title is not None,
+        return_labels=title is not None,
         objective=objective,
-    )
+    ) | {"source_places": source_places}
+    lengths = {number: len(window) + 2 for number, window in windows.items()}
+    if long_source == "windows":
+        features = in_windows(features, lengths)
+    if title is None:
+        return features | {"source": source, "window_lengths": list(lengths.values())}
     if copy_head:
-        labels = [*source.copy_ids_of(example["title"], title), features["labels"][-1]]
-        features |= copy_features(source.copy_ids, labels, tokenizer.vocab_size)
+        copy_ids = [ids[0], *(source.copy_ids[place] for window in windows.values() for place in window), ids[-1]]
+        # An unknown string cannot be copied from a window that was left out.
+        labels = [
+            own if own == plain or own in copy_ids else plain
+            for own, plain in zip(source.copy_ids_of(example["title"], title), title.ids, strict=True)
+        ]
+        features |= copy_features(copy_ids, [*labels, features["labels"][-1]], tokenizer.vocab_size)
     return features
+
+
+def summary_room(title_tokens: int, objective: str, long_source: str) -> int:
+    """How much of `max_seq_len` a title takes from its source. Beside a window, slots share their tokens' room."""
+    return target_length(title_tokens, "next_token" if long_source == "windows" else objective)
+
+
+def with_marks(source: Source, windows: Iterable[range]) -> tuple[list[int], list[int]]:
+    """`[CLS] window [SEP]` for each window, and the places in that of the first mark, the text and the last mark.
+
+    Through those places, the copy head sees one unbroken source.
+    """
+    ids, places = list[int](), [0]
+    for window in windows:
+        ids.append(source.ids[0])
+        places += range(len(ids), len(ids) + len(window))
+        ids += [*source.ids[window.start : window.stop], source.ids[-1]]
+    return ids, [*places, len(ids) - 1]
 
 
 def convert_as_stock(

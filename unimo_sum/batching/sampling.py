@@ -20,9 +20,10 @@ class Sampler:
     seed: int
     rank: int = 0
     world_size: int = 1
+    tokens_at_once: int | None = None  # a batch of more is run in parts, which trains the same in less memory
 
     def steps(self, epoch: int) -> list[list[list[int]]]:
-        """The batches of each step. All ranks get as many, so a batch may be empty."""
+        """The batches of each step. All ranks get as many steps, so a batch may be empty."""
         random = np.random.default_rng([self.seed, epoch])
         if self.settings.group_by_length or self.settings.max_tokens:
             groups = self.grouped(random)
@@ -30,7 +31,11 @@ class Sampler:
         else:
             batches = self.deal(len(self.lengths), self.batch_size, random)
         size = self.settings.gradient_accumulation_steps
-        return [batches[start : start + size] for start in range(0, len(batches), size)]
+        steps = [batches[start : start + size] for start in range(0, len(batches), size)]
+        if most := self.tokens_at_once:
+            lengths = self.lengths.tolist()
+            return [[part for rows in step for part in fill(rows, lengths, most) or [rows]] for step in steps]
+        return steps
 
     def count_steps(self, epochs: int) -> int:
         if self.settings.max_tokens:  # how many batches the rows fill depends on their order

@@ -15,8 +15,11 @@ class Backend(Protocol):
     on_cpu: bool
     tokens_per_call: int  # about how many source tokens to encode together
 
-    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[Sequence[int]]) -> list[Array]:
-        """A [tokens, hidden] array for each array of the cache. Each source sees all of itself."""
+    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[np.ndarray]) -> list[Array]:
+        """A [tokens, hidden] array for each array of the cache. Each source, or window of one, sees only itself.
+
+        Its positions are [tokens], or [2, tokens] for a model with a window embedding.
+        """
 
     def step(self, inputs: dict[str, np.ndarray], cache: Sequence[Array]) -> tuple[list[np.ndarray], list[Array]]:
         """Feed one token to each of `rows` = sources * beams.

@@ -4,7 +4,7 @@ Each source owns a row of slots. Its tokens take the first ones, and a generated
 sees any longer. A beam is only a mask over the slots, so reordering beams moves no keys or values.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -46,10 +46,12 @@ class Cache:
         places = (rows[:, None] * self.heads + np.arange(self.heads)) * self.slots + slots[:, None]  # [tokens, heads]
         self.backend.put(self.arrays[: len(entries)], places.ravel(), entries)
 
-    def admit(self, row: int, entries: Sequence[Array]) -> None:
-        length = entries[0].shape[0]
+    def admit(self, row: int, slots: Sequence[np.ndarray], windows: Iterator[Sequence[Array]]) -> None:
+        """Store a source: for the `slots` of each of its windows, the next entries of `windows`."""
+        length = sum(map(len, slots))
         self.grow(length + self.spare)
-        self.write(np.full(length, row), np.arange(length), entries)
+        for own in slots:
+            self.write(np.full(len(own), row), own, next(windows))
         self.visible[row] = np.arange(self.slots) < length
         self.feeds_a_token[row] = not self.has_mask_slots
 

@@ -46,7 +46,7 @@ class OnnxBackend:
             graphs = [folder.path / ENCODE_GRAPH, folder.path / STEP_GRAPH]
             self.encoder, self.stepper = pool.map(open_session, graphs, [threads, threads])
 
-    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[Sequence[int]]) -> list[np.ndarray]:
+    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[np.ndarray]) -> list[np.ndarray]:
         return run(self.encoder, {"ids": np.array(ids[0], np.int64), "positions": np.array(positions[0], np.int64)})
 
     def step(

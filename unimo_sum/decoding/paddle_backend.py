@@ -19,9 +19,9 @@ class PaddleBackend:
         self.tokens_per_call = 512 if self.on_cpu else 8192
 
     @paddle.no_grad()
-    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[Sequence[int]]) -> list[Tensor]:
+    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[np.ndarray]) -> list[Tensor]:
         masks = [np.broadcast_to(np.float32(0), (len(source), len(source))) for source in ids]
-        all_ids, all_positions = (paddle.to_tensor(np.concatenate(part, dtype=np.int64)) for part in (ids, positions))
+        all_ids, all_positions = (paddle.to_tensor(np.hstack(part, dtype=np.int64)) for part in (ids, positions))
         return encode(self.network, all_ids, all_positions, attention_for(masks, self.config))
 
     @paddle.no_grad()

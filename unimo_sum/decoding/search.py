@@ -1,8 +1,10 @@
 """The one search. A source that finishes gives its row of the batch to the next."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -26,7 +28,10 @@ class Job:
     def __init__(self, index: int, features: Features, draft: Draft, config: ModelConfig) -> None:
         constraints = Constraints(draft)
         self.index, self.tokenizer, self.has_slots = index, draft.source.tokenizer, config.has_slots
-        self.start_token, self.start_position = features["input_ids"][-1], features["position_ids"][-1]
+        self.start_token, self.start_position = (
+            features["input_ids"][-1],
+            np.atleast_2d(features["position_ids"])[0, -1],
+        )
         self.choices, self.strategies = Choices(draft.source, constraints.ways_out, config), strategies_for(constraints)
 
     @property
@@ -74,24 +79,39 @@ def choices_needed(settings: DecodingSettings, vocab_size: int) -> np.ndarray:
     return np.array([min(count, math.ceil(vocab_size / BLOCK)), min(count, vocab_size)])
 
 
+def windows_of(example: Features, config: ModelConfig) -> Iterator[tuple[list[int], np.ndarray]]:
+    """The ids and the positions of each window of the source, with as many axes as the model has."""
+    axes = np.atleast_2d(example["position_ids"])
+    positions = np.pad(axes, [(0, 2 - len(axes)), (0, 0)]) if config.window_embedding else axes[0]
+    for start, end in pairwise([0, *accumulate(example["window_lengths"])]):
+        yield example["input_ids"][start:end], positions[..., start:end]
+
+
+def slots_of(example: Features) -> list[np.ndarray]:
+    """Each window's slots in the cache. The marks between windows go last, so a slot is a place in the `Source`."""
+    ends, places = np.cumsum(example["window_lengths"]), example["source_places"]
+    order = np.concatenate([places, np.delete(np.arange(ends[-1]), places)])
+    return np.split(np.argsort(order), ends[:-1])
+
+
 def encoded(
     backend: Backend, examples: Sequence[Features], most: int, on_step: Callable[[], object]
-) -> Iterator[tuple[int, list[Array]]]:
-    """Each source's index and cache entries, shortest first, so that the cache is no wider than it must be.
+) -> Iterator[list[Array]]:
+    """The cache entries of each window of each source.
 
-    At most `most` are encoded together, so that a smaller batch needs less memory here too.
+    At most `most` sources' worth are encoded together, so that a smaller batch needs less memory here too.
     """
-    ids, positions = ([example[name][:-1] for example in examples] for name in ("input_ids", "position_ids"))
-    waiting = sorted(range(len(ids)), key=lambda index: -len(ids[index]))
+    waiting = deque(window for example in examples for window in windows_of(example, backend.config))
+    most *= math.ceil(len(waiting) / len(examples))
     while waiting:
-        bounds, indices = [0], list[int]()
-        while waiting and bounds[-1] < backend.tokens_per_call and len(indices) < most:
-            indices.append(waiting.pop())
-            bounds.append(bounds[-1] + len(ids[indices[-1]]))
+        bounds, windows = [0], list[tuple[list[int], np.ndarray]]()
+        while waiting and bounds[-1] < backend.tokens_per_call and len(windows) < most:
+            windows.append(waiting.popleft())
+            bounds.append(bounds[-1] + len(windows[-1][0]))
         on_step()
-        entries = backend.encode([ids[index] for index in indices], [positions[index] for index in indices])
-        for index, start, end in zip(indices, bounds, bounds[1:], strict=False):
-            yield index, [entry[start:end] for entry in entries]
+        entries = backend.encode(*zip(*windows, strict=True))
+        for start, end in pairwise(bounds):
+            yield [entry[start:end] for entry in entries]
 
 
 def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
@@ -125,15 +145,16 @@ def search(
     settings = drafts[0].settings
     width, rows = settings.total_width, min(batch_size, len(examples))
     cache = Cache(backend, rows, width, spare=min(settings.max_dec_len, 32) + 2 * width)
-    cache.grow(
-        sorted(len(each["source"].ids) for each in examples)[rows - 1] + cache.spare
-    )  # once, for the first to enter
+    lengths = [sum(example["window_lengths"]) for example in examples]
+    # Shortest first, so that the cache is no wider than it must be.
+    order = sorted(range(len(examples)), key=lengths.__getitem__)
+    cache.grow(lengths[order[rows - 1]] + cache.spare)  # once, for the first to enter
     counts = {"counts": choices_needed(settings, backend.config.vocab_size)}
-    waiting = encoded(backend, examples, rows, on_step)
+    waiting, windows = iter(order), encoded(backend, [examples[index] for index in order], rows, on_step)
 
     def admit(row: int) -> Job | None:
-        for index, entries in waiting:
-            cache.admit(row, entries)
+        for index in waiting:
+            cache.admit(row, slots_of(examples[index]), windows)
             return Job(index, examples[index], drafts[index], backend.config)
         return None
 

@@ -115,7 +115,8 @@ def to_onnx(graph: nn.Layer, specs: Sequence[object]) -> onnx.ModelProto:
 
 
 def encode_graph(network: Network) -> onnx.ModelProto:
-    return to_onnx(EncodeGraph(network), [InputSpec([-1], "int64", name) for name in ("ids", "positions")])
+    shapes = {"ids": [-1], "positions": [2, -1] if network.config.window_embedding else [-1]}
+    return to_onnx(EncodeGraph(network), [InputSpec(shape, "int64", name) for name, shape in shapes.items()])
 
 
 def step_graph(network: Network, tokenizer: Tokenizer) -> onnx.ModelProto:

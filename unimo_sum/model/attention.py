@@ -1,7 +1,8 @@
 """Attention under a given mask, over real tokens. Queries, keys, values and the result are all [tokens, hidden]."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import paddle
@@ -9,7 +10,7 @@ from paddle import Tensor
 from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
-from unimo_sum.batching.indices import heads_first, padded_rows
+from unimo_sum.batching.indices import heads_first, padded_rows, ranges
 from unimo_sum.model import ops
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.tokenizer.layout import HIDDEN
@@ -19,18 +20,35 @@ GPU_ALIGNMENT = 8  # the fused kernels want a length that divides by this
 LAST_FUSED = 9  # Paddle 3.3 picks its memory-efficient kernel up to sm121, but builds it only below sm100
 
 
+def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+    """Each run of queries whose first visible key is the same: that key, and the mask less the keys that none sees.
+
+    So the windows of a long source cost what they would apart.
+    """
+    offset = 0
+    for mask in masks:
+        visible = mask > HIDDEN
+        firsts = visible.argmax(1)
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(firsts)) + 1, len(mask)]):
+            unseen = visible[start:stop].max(0)[::-1].argmax() if stop < len(mask) else 0
+            yield offset + firsts[start], mask[start:stop, firsts[start] : mask.shape[1] - unseen]
+        offset += mask.shape[1]
+
+
 class BlockAttention:
     """For a CPU: one block at a time, which fits the cache and does no work on padding.
 
-    Each of `masks` is the [queries, keys] of a block of tokens that see no others. The blocks follow one another.
+    Each of `masks` is the [queries, keys] of tokens that see no others. They follow one another.
     """
 
     def __init__(self, masks: Sequence[np.ndarray], config: ModelConfig, dropout: float) -> None:
         self.heads, self.head_size, self.dropout = config.num_attention_heads, config.head_size, dropout
+        first_keys, masks = zip(*blocks_of(masks), strict=True)
         self.query_counts, self.key_counts = ([mask.shape[axis] for mask in masks] for axis in (0, 1))
         query_order = heads_first(self.query_counts, self.heads)
         self.query_order, self.token_order = paddle.to_tensor(query_order), paddle.to_tensor(np.argsort(query_order))
-        self.key_order = paddle.to_tensor(heads_first(self.key_counts, self.heads))
+        key_rows = ranges(np.multiply(first_keys, self.heads), np.multiply(self.key_counts, self.heads))
+        self.key_order = paddle.to_tensor(key_rows[heads_first(self.key_counts, self.heads)])
         # One copy for each head, since a broadcast sum is many times slower than a plain one.
         self.masks = [paddle.to_tensor(np.tile(mask, (self.heads, 1, 1))) if mask.any() else None for mask in masks]
 

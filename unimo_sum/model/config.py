@@ -32,6 +32,7 @@ class ModelConfig:
     objective: Objective = "next_token"
     copy_head: bool = False
     copy_mode: Literal["mixture", "bias"] = "mixture"
+    window_embedding: bool = False  # positions have a second axis, the window's number
 
     @property
     def has_slots(self) -> bool:

@@ -7,7 +7,7 @@ from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.cues import CUES, copy_mask
-from unimo_sum.batching.indices import padded_rows, starts_of
+from unimo_sum.batching.indices import padded_rows
 from unimo_sum.model import ops
 from unimo_sum.model.weights import Weights
 
@@ -35,14 +35,12 @@ class CopyHead(nn.Layer):
         """The weights for each label, from its state in `hidden` and those of the batch's real `tokens`."""
         counts, sources, cues = batch.label_counts, batch.source_lengths, paddle.to_tensor(batch.copy_cues)
         query_rows, places = padded_rows(counts)
-        source_places = np.arange(cues.shape[1])
-        key_rows = starts_of(batch.lengths)[:, None] + np.minimum(source_places, sources[:, None] - 1)
         affinity = paddle.matmul(
             ops.take(self.query(hidden), paddle.to_tensor(query_rows)),
-            ops.take(self.key(tokens), paddle.to_tensor(key_rows)),
+            ops.take(self.key(tokens), paddle.to_tensor(batch.source_tokens)),
             transpose_y=True,
         )  # [examples, most rows, longest source]
-        mask = paddle.to_tensor(copy_mask(np.repeat(sources, counts), len(source_places)))
+        mask = paddle.to_tensor(copy_mask(np.repeat(sources, counts), cues.shape[1]))
         return self(hidden, ops.take(affinity.flatten(0, 1), paddle.to_tensor(places)), cues, mask)
 
 

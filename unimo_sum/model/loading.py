@@ -11,13 +11,14 @@ from unimo_sum.model.config import ModelConfig, write_config
 from unimo_sum.model.copy_head import new_copy_head
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.importers import read_weights
-from unimo_sum.model.network import Network
+from unimo_sum.model.network import WINDOW_STEPS, Network
 from unimo_sum.model.weights import WORD_EMBEDDINGS, Weights, write_weights
 from unimo_sum.settings import NetworkSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 logger = logging.getLogger(__name__)
 POSITIONS = "unimo.embeddings.position_embeddings.weight"
+WINDOWS = "window_embedding.weight"
 DECODER_BIAS = "lm_head.decoder_bias"
 
 
@@ -53,7 +54,7 @@ def read_model(folder: ModelFolder) -> tuple[ModelConfig, Weights]:
             folder.path,
         )
         config = replace(config, copy_head=False)
-    return config, weights
+    return replace(config, window_embedding=config.window_embedding and WINDOWS in weights), weights
 
 
 def load_network(folder: ModelFolder) -> Network:
@@ -61,7 +62,7 @@ def load_network(folder: ModelFolder) -> Network:
 
 
 def adapt_network(
-    folder: ModelFolder, settings: NetworkSettings, vocab_size: int, max_seq_len: int, seed: int
+    folder: ModelFolder, settings: NetworkSettings, vocab_size: int, max_seq_len: int, seed: int, windows: bool = False
 ) -> Network:
     config, weights = read_model(folder)
     random = np.random.default_rng(seed)
@@ -87,7 +88,13 @@ def adapt_network(
     if settings.stretch_positions and max_seq_len > config.max_position_embeddings:
         config = replace(config, max_position_embeddings=max_seq_len)
         weights[POSITIONS] = interpolate(tensor_of(weights, POSITIONS, folder.path), max_seq_len)
-    return build_network(config, weights, folder.path)
+    if windows and not config.window_embedding:
+        config = replace(config, window_embedding=True)
+        weights[WINDOWS] = np.zeros((len(WINDOW_STEPS), config.hidden_size))
+    network = build_network(config, weights, folder.path)
+    if network.window_embedding is not None:  # without windows, it gets no gradient
+        network.window_embedding.weight.stop_gradient = not windows
+    return network
 
 
 def interpolate(table: np.ndarray, rows: int) -> np.ndarray:

@@ -12,6 +12,8 @@ from unimo_sum.model.attention import Attention, batch_attention
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.copy_head import CopyHead
 
+WINDOW_STEPS = (1, 2, 4, 8, 16, 32)
+
 
 def group(**members: nn.Layer) -> nn.Layer:
     """A level of the parameters' names that computes nothing."""
@@ -65,6 +67,21 @@ class LanguageHead(nn.Layer):
         return self.layer_norm(self.activation(self.transform(hidden)))
 
 
+class WindowEmbedding(nn.Layer):
+    """The sum of a row for each of `WINDOW_STEPS` that a window's number reaches.
+
+    So the first window adds nothing, and one later than any that training saw is like the latest that it did see.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.weight = ops.parameter(self, len(WINDOW_STEPS), size)
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        reached = numbers.unsqueeze(-1) >= paddle.to_tensor(WINDOW_STEPS, "int64")
+        return paddle.matmul(reached.astype("float32"), self.weight).astype("float32")
+
+
 class Network(nn.Layer):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -80,6 +97,7 @@ class Network(nn.Layer):
         )
         self.lm_head = LanguageHead(config)
         self.copy_head = CopyHead(size) if config.copy_head else None
+        self.window_embedding = WindowEmbedding(size) if config.window_embedding else None
 
     @property
     def layers(self) -> Sequence[EncoderLayer]:
@@ -90,8 +108,11 @@ class Network(nn.Layer):
         return self.unimo.embeddings.word_embeddings.weight
 
     def embed(self, ids: Tensor, positions: Tensor, types: Tensor) -> Tensor:
-        tables = self.unimo.embeddings
-        summed = tables.word_embeddings(ids) + tables.position_embeddings(positions)
+        """`positions` are [tokens], or [2, tokens] with the windows' numbers."""
+        tables, has_windows = self.unimo.embeddings, len(positions.shape) == 2
+        summed = tables.word_embeddings(ids) + tables.position_embeddings(positions[0] if has_windows else positions)
+        if has_windows and self.window_embedding is not None:
+            summed = summed + self.window_embedding(positions[1])
         hidden = self.unimo.encoder_norm(summed + tables.token_type_embeddings(types))
         return ops.dropout(hidden, self.config.hidden_dropout_prob * self.training)
 
@@ -110,8 +131,9 @@ class Network(nn.Layer):
         """For each label: logits [labels, vocabulary], and the copy head's weights [labels, longest source + 1]."""
         tokens, dropout = batch.token_indices, self.config.attention_probs_dropout_prob * self.training
         inputs = (batch.input_ids, batch.position_ids, batch.token_type_ids)
+        real = (ids.reshape(*ids.shape[:-2], -1).take(tokens, axis=-1) for ids in inputs)
         ops.seed_dropout(seed, 0)
-        hidden = self.embed(*(paddle.to_tensor(ids.ravel()[tokens]) for ids in inputs))  # [real tokens, hidden]
+        hidden = self.embed(*map(paddle.to_tensor, real))  # [real tokens, hidden]
 
         attention, last = batch_attention(batch, tokens, self.config, dropout), len(self.layers) - 1
         for index in range(last):

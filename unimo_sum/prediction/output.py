@@ -20,6 +20,7 @@ from unimo_sum.prediction.row_warnings import (
 from unimo_sum.prediction.streaming import Result
 from unimo_sum.summarizer import Plan, Summary
 from unimo_sum.tokenizer.scripts import has_han
+from unimo_sum.tokenizer.windows import MOST_TOKENS
 
 if TYPE_CHECKING:
     from unimo_sum.metrics.report import Report
@@ -57,11 +58,14 @@ def is_chinese(results: Iterable[Result]) -> bool:
 
 def log_counts(counts: Counter[str], plan: Plan) -> None:
     limit = f"--max_dec_len {plan.decoding.max_dec_len}"
+    in_windows = plan.lengths.long_source == "windows"
+    room = (
+        f"the {MOST_TOKENS:,} tokens that windows read" if in_windows else f"--max_seq_len {plan.lengths.max_seq_len}"
+    )
     closing = {
         EMPTY: "have no words in their source, and got an empty summary.",
         SHORT: "have a source no longer than a headline, which was returned as it is.",
-        SHORTENED: f"did not fit --max_seq_len {plan.lengths.max_seq_len}, and were shortened"
-        f"{KEPT.get(plan.lengths.long_source, '')}.",
+        SHORTENED: f"did not fit {room}, and were shortened{KEPT.get(plan.lengths.long_source, KEPT['truncate'])}.",
         UNFINISHED: f"got a summary that was stopped by {limit} or another limit.",
         NO_PREFIX: f"have a prefix that does not fit {limit} or --max_chars.",
         NO_KEYWORDS: f"have keywords that do not all fit {limit} or --max_chars.",

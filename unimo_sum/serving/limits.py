@@ -70,3 +70,5 @@ def check_plan(plan: Plan, default: Plan, limits: Limits) -> None:
         check(limits, name, what, amount)
     if (length := plan.lengths.max_seq_len) > default.lengths.max_seq_len:
         raise UserError(f"max_seq_len is {length}, over the server's max_seq_len of {default.lengths.max_seq_len}.")
+    if plan.lengths.long_source == "windows" != default.lengths.long_source:
+        raise UserError("long_source windows takes far more memory, so only a server that starts with it allows it.")

@@ -1,5 +1,6 @@
 """The layout of one example: its ids, types and positions, which tokens predict, and who may see whom."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,23 @@ def lay_out(
         features["attention_mask"] = np.where(visible, np.float32(0), np.float32(HIDDEN))
     first_predicting = length - len(slots) if slots else start
     return features | {"masked_positions": [*range(first_predicting, first_predicting + len(labels))], "labels": labels}
+
+
+def in_windows(features: Features, lengths: Mapping[int, int]) -> Features:
+    """The features of a source that is several `[CLS] … [SEP]` in a row, given each one's number and length.
+
+    A window sees itself, and the summary sees them all. Positions become [2, length]: a token's place in its window,
+    and that window's number. The summary counts as window 0, and any positions that it takes follow the longest window.
+    """
+    sizes = list(lengths.values())
+    numbers, start = np.repeat(list(lengths), sizes), sum(sizes)
+    summary = np.array(features["position_ids"][start:], np.int64)
+    places = [*map(np.arange, sizes), summary - (start - max(sizes) if summary[0] else 0)]
+    changed = {"position_ids": np.stack([np.concatenate(places), np.pad(numbers, (0, len(summary)))])}
+    if "attention_mask" in features:
+        changed["attention_mask"] = features["attention_mask"].copy()
+        changed["attention_mask"][:start, :start][numbers[:, None] != numbers] = HIDDEN
+    return features | changed
 
 
 def target_length(title_tokens: int, objective: str) -> int:

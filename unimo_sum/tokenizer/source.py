@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from unimo_sum.errors import UserError
 from unimo_sum.tokenizer.sentences import select_sentences
 from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.tokenizer.windows import MOST_TOKENS, split_windows
 from unimo_sum.tokenizer.wordpiece import Encoding
 
-STRATEGIES = ("truncate", "select")
+STRATEGIES = ("truncate", "select", "windows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class Source:
     truncated: bool
     unknown: dict[str, int]  # the unknown strings and their copy ids
     tokenizer: Tokenizer = field(repr=False)
+    windows: list[range]  # the places in `ids` of each window's tokens; one, unless it is read in windows
 
     def copy_ids_of(self, title: str, encoding: Encoding | None = None) -> list[int]:
         """The title's ids, with the copy id for each unknown string that this source has."""
@@ -30,18 +32,19 @@ class Source:
 
 
 def read_source(text: str, tokenizer: Tokenizer, budget: int, strategy: str = "truncate") -> Source:
-    """Fit `text` into `budget` tokens, not counting [CLS] and [SEP]."""
+    """Fit `text` into `budget` tokens, or into windows of so many, not counting [CLS] and [SEP]."""
     if strategy not in STRATEGIES:
         raise UserError(f"--long_source {strategy} is not known. Use {' or '.join(STRATEGIES)}.")
-    if budget < 0:
+    if budget < 0 or (budget == 0 and strategy == "windows"):
         raise UserError("No room is left for the source. Raise --max_seq_len, or lower the summary's length.")
-    encoding = tokenizer.encode(text, budget + 1)
-    truncated = len(encoding.ids) > budget
+    most = MOST_TOKENS if strategy == "windows" else budget
+    encoding = tokenizer.encode(text, most + 1)
+    truncated = len(encoding.ids) > most
     if truncated:
         if strategy == "select":
             text = select_sentences(text, tokenizer, budget)
             encoding = tokenizer.encode(text, budget + 1)
-        text, encoding = _cut(text, encoding, budget, tokenizer)
+        text, encoding = _cut(text, encoding, most, tokenizer)
 
     unk, unknown = tokenizer.unk_token_id, dict[str, int]()
     copy_ids = [
@@ -50,7 +53,9 @@ def read_source(text: str, tokenizer: Tokenizer, budget: int, strategy: str = "t
     ]
     cls, sep = tokenizer.cls_token_id, tokenizer.sep_token_id
     offsets = [(0, 0), *encoding.offsets, (len(text), len(text))]
-    return Source(text, [cls, *encoding.ids, sep], [cls, *copy_ids, sep], offsets, truncated, unknown, tokenizer)
+    windows = [range(window.start + 1, window.stop + 1) for window in split_windows(text, encoding, budget)]
+    ids, copy_ids = [cls, *encoding.ids, sep], [cls, *copy_ids, sep]
+    return Source(text, ids, copy_ids, offsets, truncated, unknown, tokenizer, windows)
 
 
 def _cut(text: str, encoding: Encoding, budget: int, tokenizer: Tokenizer) -> tuple[str, Encoding]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from unimo_sum.batching.examples import summary_room
 from unimo_sum.data.lengths import MARKS, share_over, suggest_lengths
 from unimo_sum.data.reading import Data, read_records
 from unimo_sum.data.records import Record
@@ -28,6 +29,7 @@ from unimo_sum.tokenizer.layout import target_length
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
+from unimo_sum.tokenizer.windows import TRAINING_WINDOWS
 from unimo_sum.training.settings import TrainingSettings
 
 logger = logging.getLogger(__name__)
@@ -135,18 +137,24 @@ def prepare_tokenizer(folder: ModelFolder, settings: VocabularySettings, sample:
 
 def row_lengths(pairs: Pairs, tokenizer: Tokenizer, settings: TrainingSettings, objective: str) -> np.ndarray:
     """Each row's length: in tokens where batches have a token budget, and otherwise in characters, which is free."""
-    if not settings.batching.max_tokens:
-        return pairs.char_lengths()
     lengths, counts = settings.lengths, np.zeros(len(pairs), np.int32)
+    if not (settings.batching.max_tokens or lengths.long_source == "windows"):
+        return pairs.char_lengths()
+    longest = lengths.max_seq_len * windows_read(lengths)
     with show_progress("Counting tokens", 2 * len(pairs)) as progress:
-        for column, limit in (("content", lengths.max_seq_len), ("title", lengths.max_target_len)):
+        for column, limit in (("content", longest), ("title", lengths.max_target_len)):
             for rows, texts in pairs.scan(column):
                 sizes = (len(tokenizer.encode(text, limit - MARKS).ids) for text in texts)
                 counts[rows] += [
                     target_length(size, objective) if column == "title" else size + MARKS for size in sizes
                 ]
                 progress.advance(len(rows))
-    return np.minimum(counts, lengths.max_seq_len)
+    return np.minimum(counts, longest)
+
+
+def windows_read(lengths: LengthSettings) -> int:
+    """How many windows of a source training reads, at most."""
+    return TRAINING_WINDOWS if lengths.long_source == "windows" else 1
 
 
 def sample_of(pairs: Pairs) -> list[tuple[str, str]]:
@@ -182,7 +190,12 @@ class TokenLengths:
 
     def warn(self, lengths: LengthSettings, decoding: DecodingSettings, objective: str) -> None:
         titles = np.minimum(self.titles, lengths.max_target_len - MARKS).tolist()
-        together = self.sources + [target_length(title, objective) for title in titles] + MARKS
+        taken = np.array([summary_room(title, objective, lengths.long_source) for title in titles])
+        room = (lengths.max_seq_len - taken - MARKS) * windows_read(lengths)
+        too_long = f"do not fit --max_seq_len {lengths.max_seq_len}, and are shortened by --long_source "
+        too_long += lengths.long_source
+        if lengths.long_source == "windows":
+            too_long = f"have over {TRAINING_WINDOWS} windows; training reads those that hold most of the title"
         notes = {
             f"titles are longer than --max_target_len {lengths.max_target_len} allows, and are cut": share_over(
                 self.titles + MARKS, lengths.max_target_len
@@ -190,8 +203,7 @@ class TokenLengths:
             f"titles are longer than --max_dec_len {decoding.max_dec_len} lets a summary be": share_over(
                 self.titles + 1, decoding.max_dec_len
             ),
-            f"sources do not fit --max_seq_len {lengths.max_seq_len}, and are shortened by --long_source "
-            f"{lengths.long_source}": share_over(together, lengths.max_seq_len),
+            f"sources {too_long}": share_over(self.sources - room, 0),
             "titles have a character that the model cannot write (see --extend_vocab)": self.unwritable,
         }
         for note, share in notes.items():

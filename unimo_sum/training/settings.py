@@ -70,7 +70,7 @@ class TrainingSettings:
         return json.loads(json.dumps(values))
 
     def check(self, folder: "ModelFolder", tokenizer: "Tokenizer") -> None:
-        from unimo_sum.tokenizer.layout import target_length
+        from unimo_sum.batching.examples import summary_room
 
         network, lengths, layers = self.network, self.lengths, folder.config.num_hidden_layers
         if (network.num_layers or 0) > layers:
@@ -78,7 +78,7 @@ class TrainingSettings:
         if network.freeze_layers > (kept := network.num_layers or layers):
             raise UserError(f"--freeze_layers {network.freeze_layers} is more than the model's {kept}. Lower it.")
         objective = network.objective or folder.config.objective
-        if lengths.max_seq_len <= target_length(lengths.max_target_len - 2, objective) + 2:
+        if lengths.max_seq_len <= summary_room(lengths.max_target_len - 2, objective, lengths.long_source) + 2:
             raise UserError(
                 f"--max_seq_len {lengths.max_seq_len} leaves no room for a source beside "
                 f"--max_target_len {lengths.max_target_len}. Raise the first, or lower the second."

@@ -34,7 +34,7 @@ def summed_loss(
     uniform = log_sum - logits.mean(1)
     if copy_weights is not None and as_bias:
         # A token's probability is multiplied by the weights of the vocabulary and of its places, and all renormalized.
-        source_ids = paddle.to_tensor(batch.source_ids(copy_weights.shape[1] - 1))
+        source_ids = paddle.to_tensor(batch.source_ids())
         source_probs = paddle.exp(paddle.index_sample(logits, source_ids) - log_sum.unsqueeze(1))
         log_total = paddle.log(copy_weights[:, -1] + (copy_weights[:, :-1] * source_probs).sum(1) + TINY)
         nll = nll + log_total - paddle.log((copy_weights * paddle.to_tensor(batch.copy_answers)).sum(1) + TINY)

@@ -62,13 +62,15 @@ def fit(
     start_rouge_l = score_start(folder, dev, settings, fixed) if dev and folder.summarizes and not state else None
     set_seed(seed)
 
-    network = adapt_network(folder, settings.network, tokenizer.vocab_size, args.max_seq_len, seed)
+    windows = args.long_source == "windows"
+    network = adapt_network(folder, settings.network, tokenizer.vocab_size, args.max_seq_len, seed, windows)
     freeze(network, settings.network)
     stepper = Stepper(network, optimization, thread_count(settings.runtime))
     if optimization.use_amp and not stepper.precision:
         logger.info("--use_amp does nothing on a CPU, except with --amp_dtype bf16 on one that has AVX-512 BF16.")
     lengths = row_lengths(pairs, tokenizer, settings, network.config.objective)
-    sampler = Sampler(lengths, args.batch_size, settings.batching, seed, ranks.rank(), ranks.world_size())
+    at_once = args.batch_size * args.max_seq_len if windows and not args.max_tokens else None
+    sampler = Sampler(lengths, args.batch_size, settings.batching, seed, ranks.rank(), ranks.world_size(), at_once)
     if state:
         logger.info("Resuming from %s", folder.path)
         stepper.optimizer.restore(read_arrays(folder.path / OPTIMIZER_FILE))
