@@ -241,7 +241,7 @@ class RunSettings:
     save_every_epoch: bool = option(False, "Also save at the end of each epoch.")
     save_total_limit: int | None = option(None, "Keep this many model_STEP folders, and always the best.", ge=1)
     resume: bool = option(False, "Continue from the newest checkpoint in --save_dir, if there is one.")
-    overwrite: bool = option(False, "Delete the checkpoints and logs of an earlier run in --save_dir.")
+    overwrite: bool = option(False, "Replace an earlier run in --save_dir, once this one has saved a checkpoint.")
     early_stopping_patience: int | None = option(None, "Stop after this many evaluations with no new best.", ge=1)
     tune_decoding: bool = option(False, "End by tuning model_best's decoding settings that are not given, on dev rows.")
     max_eval_samples: int | None = option(None, "Evaluate on this many rows, spread over the file.", ge=1)

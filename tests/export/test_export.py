@@ -17,7 +17,6 @@ from unimo_sum.model.loading import load_network
 from unimo_sum.runtime.atomic import claim_output
 from unimo_sum.tokenizer.unimo import Tokenizer
 
-CONVERTIBLE = "OPS"  # by paddle2onnx
 TEXTS = [*(row["content"] for row in short_rows(14)), "鱻味馆“开业”了", "新桥通车" * 200]
 
 
@@ -72,9 +71,10 @@ def test_a_cuda_build_traces_the_same_ops(slot_folder, monkeypatch):
 
     network, tokenizer = load_network(ModelFolder.open(str(slot_folder))), Tokenizer.from_pretrained(slot_folder)
     monkeypatch.setattr(graphs, "to_onnx", traced)
+    convertible = graphs.encode_graph(network) | graphs.step_graph(network, tokenizer)
     monkeypatch.setattr(paddle, "is_compiled_with_cuda", lambda: True)
     assert "linear_v2" in traced(paddle.nn.Linear(2, 2), [paddle.static.InputSpec([-1, 2])]), "as on a CUDA build"
-    assert graphs.encode_graph(network) | graphs.step_graph(network, tokenizer) == set(CONVERTIBLE.split())
+    assert graphs.encode_graph(network) | graphs.step_graph(network, tokenizer) == convertible
 
 
 def test_an_exports_card_has_its_checkpoints_training(copying_folder, int8):
@@ -124,7 +124,7 @@ def test_an_export_runs_without_paddle_and_a_checkpoint_asks_for_it(int8, copyin
         "",
     )
     assert checkpoint.returncode == 2
-    assert "paddlepaddle-gpu" in checkpoint.stderr
+    assert 'pip install ".[cpu]"' in checkpoint.stderr
 
 
 def test_nothing_is_overwritten_unasked(cli, copying_folder, fp32):

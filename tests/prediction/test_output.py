@@ -10,6 +10,7 @@ from openpyxl.worksheet.table import Table
 
 from unimo_sum.data.reading import read_predictions, read_records
 from unimo_sum.data.settings import FileSettings
+from unimo_sum.model.config import ModelConfig
 from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.row_warnings import PLAIN_WORDS, in_plain_words
 from unimo_sum.summarizer import Plan, Summary
@@ -21,7 +22,7 @@ SECOND = Summary("丙", -1.0, True, False, ("丙",))
 
 def predict(source, output="out.xlsx", summaries=(FIRST, SECOND), candidates=3, **flags):
     results = zip(read_records(source, FileSettings(**flags)), summaries, strict=True)
-    deliver(results, output, Plan.of({"num_candidates": candidates}, 512), None)
+    deliver(results, output, Plan.of({"num_candidates": candidates}, ModelConfig()), None)
 
 
 def rewrite(path, part, *replacements):

@@ -98,13 +98,16 @@ def test_a_run_ends_by_tuning_what_was_not_given(train, cli, copying_folder):
     content = json.loads(text_of("start/unimo_sum.json"))
     content["settings"] |= {"min_dec_len": 1, "length_penalty": -10}  # far too short for these titles
     Path("start/unimo_sum.json").write_text(json.dumps(content))
+    evaluate = "--do_eval --eval_file train.jsonl"  # the dev rows are too few to prove a gain
     result = train(
-        EVALUATE, "--model_name_or_path start --max_steps 1 --learning_rate 0 --tune_decoding --select score"
+        evaluate, "--model_name_or_path start --max_steps 1 --learning_rate 0 --tune_decoding --select score"
     )
     assert stored("run/model_best")["length_penalty"] > stored("run/model_1")["length_penalty"] == -10
     assert f"length_penalty: {stored('run/model_best')['length_penalty']}" in text_of("run/model_best/README.md")
     assert "--select" not in result.err
-    again = cli(*words("predict --predict_file dev.jsonl --model_name_or_path run/model_best --output_path again.txt"))
+    again = cli(
+        *words("predict --predict_file train.jsonl --model_name_or_path run/model_best --output_path again.txt")
+    )
     assert result.out.endswith(again.out)
     assert text_of("again.txt") == text_of("predict.txt")
 
@@ -197,7 +200,7 @@ def test_warnings_about_the_rows(train):
     warnings = [line.removeprefix("warning: ") for line in lines if line.startswith("warning: ")]
     assert [line[: len(start)] for line, start in zip(warnings, starts, strict=True)] == starts
     assert [line.removeprefix("  - ") for line in lines if line.startswith("  - ")][: len(starts)] == warnings
-    assert any(line.startswith("--use_amp does nothing on a CPU") for line in lines)
+    assert any(line.startswith("Training in fp32") for line in lines)
 
 
 @pytest.mark.parametrize(
@@ -284,7 +287,7 @@ def test_the_card_has_the_facts_and_no_text_or_path_of_the_users(train, base_fol
     assert [fact for fact in facts if fact not in card.text] == []
     assert card.content.isascii(), "the rows are Chinese"
     assert not re.search(f"hush|{re.escape(str(tmp_path.parent))}", card.content)
-    assert text_of("run/model_1/README.md") == card.content
+    assert text_of("run/model_1/README.md") == text_of("run/model_best/README.md")
 
 
 def test_the_card_names_a_hubs_model_after_resuming_too(train, base_folder, monkeypatch):

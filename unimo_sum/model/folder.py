@@ -11,6 +11,7 @@ from unimo_sum.model.config import ModelConfig, read_json, write_json
 from unimo_sum.model.importers import read_config
 from unimo_sum.model.importers.unimo import UNTUNED_UNIMO
 from unimo_sum.model.locate import locate
+from unimo_sum.model.weights import WEIGHT_FILES
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings
 
@@ -59,7 +60,7 @@ class ModelFolder:
 
 def is_model_file(file: Path) -> bool:
     named = file.name in (SETTINGS_FILE, "vocab.txt", "special_tokens_map.json") or file.name.endswith("config.json")
-    return named or file.name == "model.safetensors" or file.name.endswith((".pdparams", ".onnx", ".onnx.data"))
+    return named or file.name in WEIGHT_FILES or file.name.endswith((".pdparams", ".onnx", ".onnx.data"))
 
 
 def read_versioned(file: Path) -> dict[str, Any]:

@@ -8,15 +8,16 @@ from unimo_sum.metrics.report import Report
 from unimo_sum.settings import OptimizerSettings
 from unimo_sum.training.dataset import spread
 from unimo_sum.training.run_folder import State
+from unimo_sum.training.settings import TrainingSettings
 
 SAMPLES, SHOWN_CHARS = 3, 100
 
 
 def closing_lines(
-    model: Path, report: Report | None, state: State, optimization: OptimizerSettings, notes: Sequence[str]
+    model: Path, report: Report | None, state: State, settings: TrainingSettings, notes: Sequence[str]
 ) -> Iterator[str]:
     """`notes` are what was said before the first step, and is worth saying again."""
-    yield f"\nTrained for {state.step} steps, {what_set_the_steps(state, optimization)}."
+    yield f"\nTrained for {state.step} steps, {what_set_the_steps(state, settings.optimizer)}."
     if notes:
         yield "\nSaid at the start of this run:"
         yield from ("  - " + note.replace("\n", "\n    ") for note in notes)
@@ -31,8 +32,15 @@ def closing_lines(
     else:
         yield "\nThe model was not scored. With --do_eval, a run tells whether it beats copying the opening."
     yield f"\nDone. The model to use is {model}"
-    command = ["unimo-sum", "predict", "--model_name_or_path", model.as_posix()]
-    yield f"Next: {shlex.join(command)} --predict_file YOUR_ARTICLES --output_path titles.csv"
+    yield f"Next: {shlex.join(predict_command(model, settings))}"
+
+
+def predict_command(model: Path, settings: TrainingSettings) -> list[str]:
+    """For articles that are kept as the training rows were."""
+    has_workbook = any(name.lower().endswith(".xlsx") for name in settings.data.files)
+    command = ["unimo-sum", "predict", "--model_name_or_path", model.as_posix(), "--predict_file", "YOUR_ARTICLES"]
+    command += ["--source_field", settings.files.source_field] if settings.files.source_field else []
+    return [*command, "--output_path", "titles.xlsx" if has_workbook else "titles.csv"]
 
 
 def what_set_the_steps(state: State, optimization: OptimizerSettings) -> str:

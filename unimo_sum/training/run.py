@@ -158,7 +158,7 @@ def fit_and_explain(run: Prepared, warnings: list[str]) -> Run:
             raise ConnectionError("Lost another rank. See its log/workerlog.N, then add --resume.") from error
         raise
     notes = [*warnings, *filter(None, [run.refitted])]
-    logger.info("\n".join(closing_lines(model, report, state, run.settings.optimizer, notes)))
+    logger.info("\n".join(closing_lines(model, report, state, run.settings, notes)))
     return Run(str(model), report)
 
 

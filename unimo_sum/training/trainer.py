@@ -66,7 +66,7 @@ def fit(
     freeze(network, settings.network)
     stepper = Stepper(network, optimization, thread_count(settings.runtime))
     if optimization.use_amp and not stepper.precision:
-        logger.info("--use_amp does nothing on a CPU, except with --amp_dtype bf16 on one that has AVX-512 BF16.")
+        logger.info("Training in fp32: on a CPU, --use_amp needs --amp_dtype bf16 and AVX-512 BF16.")
     lengths = row_lengths(pairs, tokenizer, settings, network.config.objective)
     sampler = Sampler(lengths, args.batch_size, settings.batching, seed, ranks.rank(), ranks.world_size())
     if state:
