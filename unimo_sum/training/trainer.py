@@ -67,7 +67,7 @@ def fit(
     freeze(network, settings.network)
     stepper = Stepper(network, optimization, thread_count(settings.runtime))
     if optimization.use_amp and not stepper.precision:
-        logger.info("--use_amp does nothing on a CPU, except with --amp_dtype bf16 on one that has AVX-512 BF16.")
+        logger.info("Training in fp32: on a CPU, --use_amp needs --amp_dtype bf16 and AVX-512 BF16.")
     lengths = row_lengths(pairs, tokenizer, settings, network.config.objective)
     at_once = args.batch_size * args.max_seq_len if windows and not args.max_tokens else None
     sampler = Sampler(lengths, args.batch_size, settings.batching, seed, ranks.rank(), ranks.world_size(), at_once)
