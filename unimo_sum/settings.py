@@ -96,6 +96,8 @@ class DecodingSettings:
     repetition_penalty: float = option(1.0, "Multiplies the log-probability of a token already written.", ge=1, le=100)
     banned_words: tuple[str, ...] = option((), "Words that no summary may hold, in any letter case.")
     max_chars: int | None = option(None, "Most characters of a summary. The search ends in time.", ge=1)
+    min_chars: int = option(0, "Fewest characters of a summary.", ge=0)
+    num_sentences: int | None = option(None, "Write exactly this many sentences.", ge=1)
     close_brackets: bool = option(False, "Make quotes and brackets that open also close.")
     num_candidates: int = option(1, "Distinct summaries to return for each source, at most.", ge=1, le=128)
     select: Literal["score", "consensus", "vote"] = option(
@@ -111,11 +113,13 @@ class DecodingSettings:
     faithful: bool = option(False, "Prefer hypotheses with no quantity or Latin-script word that the source lacks.")
 
     def __post_init__(self) -> None:
-        # A summary is one line with single spaces, so its parts are too.
+        # A summary's line has single spaces, so its parts do too.
         object.__setattr__(self, "prefix", re.sub(r"\s+", " ", self.prefix).lstrip())
         object.__setattr__(
             self, "keywords", tuple(dict.fromkeys(filter(None, (" ".join(word.split()) for word in self.keywords))))
         )
+        if self.max_chars and self.min_chars > self.max_chars:
+            raise ValueError(f"--min_chars {self.min_chars} is more than --max_chars {self.max_chars}. Lower it.")
         if self.keywords and self.decode_strategy == "sampling":
             raise ValueError("Sampling cannot promise --keywords. Use --decode_strategy beam_search.")
         if self.decode_strategy != "sampling" and self.num_return_sequences > self.width:
@@ -127,7 +131,7 @@ class DecodingSettings:
     @property
     def constrained(self) -> bool:
         limits = self.no_repeat_ngram_size, self.banned_words, self.max_chars, self.close_brackets, self.whole_words
-        return any(limits) or self.repetition_penalty != 1 or self.steered
+        return any((*limits, self.min_chars, self.num_sentences)) or self.repetition_penalty != 1 or self.steered
 
     @property
     def steered(self) -> bool:
@@ -200,7 +204,9 @@ class NetworkSettings:
 class VocabularySettings:
     """Vocabulary"""
 
-    extend_vocab: bool = option(False, "Give a token to frequent unknown characters and to the space in a headline.")
+    extend_vocab: bool = option(
+        False, "Give tokens to frequent unknown characters, a headline's space and line breaks."
+    )
     tokenizer_name_or_path: UserPath | None = option(None, "A local folder to take the tokenizer from.")
     tokenizer_kwargs: tuple[str, ...] = option((), "Tokenizer options in pairs, such as do_lower_case false.")
     vocab_extra_ids: int = option(0, "Add this many <extra_id_N> tokens.", ge=0, le=100_000)

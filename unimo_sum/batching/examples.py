@@ -28,7 +28,7 @@ def convert_example(
     """
     if long_source is None:
         return convert_as_stock(example, tokenizer, max_seq_len, max_target_len, mode)
-    title = None if mode == "test" else tokenizer.encode(example["title"], max_target_len - 2)
+    title = None if mode == "test" else tokenizer.wordpiece.encode_summary(example["title"], max_target_len - 2)
     taken = 1 if title is None else summary_room(len(title.ids), objective, long_source)
     source = read_source(example["content"], tokenizer, max_seq_len - taken - 2, long_source)
     windows = dict(enumerate(source.windows))

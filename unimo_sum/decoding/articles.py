@@ -13,6 +13,7 @@ from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.selection import NO_KEYWORDS, NO_PREFIX, SHORT, Summary
 from unimo_sum.errors import UserError
 from unimo_sum.settings import DecodingSettings
+from unimo_sum.tokenizer.sentences import whole_sentences
 
 Text = str | Mapping[str, Any] | None
 WHAT_TO_PASS = 'Pass a list of texts, such as table["content"], or of dicts that each have a "content".'
@@ -92,6 +93,9 @@ def without_the_model(draft: Draft) -> Summary | None:
     if not (source.truncated or LETTER.search(ADDRESS.sub("", source.text))):
         return Summary()
     if source.truncated or len(source.ids) - 2 > min(2 * settings.min_dec_len, settings.max_dec_len - 1):
+        return None
+    sentences, rest = whole_sentences(source.text)
+    if settings.num_sentences and len(sentences) + bool(rest) > settings.num_sentences:
         return None
     text, banned = " ".join(source.text.split()), banned_pattern(settings.banned_words)
     text = text if text.startswith(settings.prefix) else settings.prefix + text

@@ -8,9 +8,11 @@ from typing import Protocol
 
 import numpy as np
 
+from unimo_sum.decoding.abstracts import Sentences
 from unimo_sum.decoding.draft import Draft, Tokens
 from unimo_sum.decoding.whole_words import SourceNumbers, WholeWords
 
+LONG_PHRASE = 12  # tokens that an abstract does not repeat, unless --no_repeat_ngram_size says otherwise
 BRACKETS = ("“”", "‘’", "《》", "〈〉", "「」", "『』", "（）", "【】", "〔〕", "()", "[]", "{}", '""')
 
 
@@ -38,9 +40,19 @@ class MinLength:
             return True
         if self.draft.prefix and len(tokens) == len(self.draft.prefix):  # a prefix alone is no summary
             return len(self.draft.text(tokens)) == settings.max_chars
+        if settings.num_sentences:  # that sets the length
+            return True
         # Half of --max_chars is enough too, or there would be too few places to end.
         limit = settings.max_chars
         return len(tokens) >= settings.min_dec_len or bool(limit and 2 * len(self.draft.text(tokens)) >= limit)
+
+
+@dataclass
+class MinChars:
+    draft: Draft
+
+    def allows(self, tokens: Tokens, token: int) -> bool:
+        return token != self.draft.end or len(self.draft.text(tokens)) >= self.draft.settings.min_chars
 
 
 class NoRepeats:
@@ -150,12 +162,17 @@ class Constraints:
         self.brackets, self.keywords = Brackets(draft), Keywords(draft)
         self.words = WholeWords(draft) if settings.whole_words or settings.max_chars else None
         self.numbers = SourceNumbers(draft) if settings.whole_words else None
+        self.sentences = Sentences(draft) if draft.is_abstract else None
+        self.full: dict[Tokens, Tokens] = {}  # beams of an abstract that must end, and what is kept of each
+        phrase = settings.no_repeat_ngram_size or LONG_PHRASE * draft.is_abstract
         wanted: list[Constraint | None] = [  # the cheap ones first
             MinLength(draft),
-            NoRepeats(draft, settings.no_repeat_ngram_size) if settings.no_repeat_ngram_size else None,
+            MinChars(draft) if settings.min_chars else None,
+            NoRepeats(draft, phrase) if phrase else None,
             self.brackets if settings.close_brackets else None,
             self.words if settings.whole_words else None,
             self.numbers,
+            self.sentences,
             self.keywords if settings.keywords else None,
             Room(draft, self.brackets, self.keywords) if settings.constrained else None,
             BannedWords(draft) if settings.banned_words else None,
@@ -179,6 +196,8 @@ class Constraints:
     def allows(self, tokens: Tokens, token: int) -> bool:
         if len(tokens) < len(self.draft.prefix):
             return token == self.draft.prefix[len(tokens)]
+        if token == self.draft.end and tokens in self.full:
+            return all(rule.allows(self.full[tokens], token) for rule in self.rules if not isinstance(rule, MinLength))
         return all(rule.allows(tokens, token) for rule in self.rules)
 
     def owed(self, tokens: Tokens) -> int:
@@ -194,7 +213,9 @@ class Constraints:
         return self.words is None or self.words.allows(tokens, self.draft.end)
 
     def trimmed(self, tokens: Tokens) -> Tokens:
-        """What can be printed of a hypothesis that could not end: no half of a number, and no unclosed mark."""
+        """What can be printed of a hypothesis that could not end: no half sentence or number, and no unclosed mark."""
+        if self.sentences:
+            tokens = self.sentences.trimmed(tokens)
         while tokens and self.numbers and not self.numbers.allows(tokens, self.draft.end):
             tokens = tokens[:-1]
         unclosed = {place for place in self.brackets.still_open(tokens) or () if place >= len(self.draft.prefix)}
@@ -208,3 +229,18 @@ class Constraints:
             for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
                 repeats = [token for token in set(tokens) if not self.repeated_token.allows(tokens, token)]
                 own_log_probs[(own_ids[:, None] == repeats).any(1)] *= self.draft.settings.repetition_penalty
+        if self.sentences and length >= len(self.draft.prefix):
+            for beam in zip(beams, ids, log_probs, strict=True):
+                self.end_if_full(self.sentences, *beam)
+
+    def end_if_full(self, sentences: Sentences, tokens: Tokens, ids: np.ndarray, log_probs: np.ndarray) -> None:
+        """An abstract with no room for its likeliest token ends, at that token's price, with its last whole sentence.
+
+        Left to choose among the tokens that fit, it would put a full stop in mid-sentence, or run on to avoid one.
+        """
+        best, limit = log_probs.argmax(), self.draft.settings.max_chars
+        longer = (*tokens, int(ids[best]))
+        if sentences.are_too_many(longer) or (limit and len(self.draft.text(longer)) > limit):
+            self.full[tokens] = sentences.trimmed(tokens)
+            log_probs[(ids == self.draft.end) & (log_probs > -np.inf)] = log_probs[best]
+            log_probs[~np.isin(ids, [self.draft.end, *self.brackets.closers])] = -np.inf

@@ -72,6 +72,7 @@ class Strategy:
                 self.results.append(Hypothesis.cut(printable, self.end, self.normalize(total, self.length)))
 
     def finish(self, tokens: Tokens, score: float) -> None:
+        tokens = self.constraints.full.get(tokens, tokens)
         ended = Hypothesis.cut((*tokens, self.end), self.end, score)
         self.results.append(replace(ended, finished=self.constraints.ends_well(tokens)))
 
@@ -109,7 +110,7 @@ class BeamSearch(Strategy):
             elif len(allowed) < self.width:
                 endings.append(place)
             allowed.append(total)
-        if self.settings.max_chars or self.settings.keywords:
+        if self.settings.max_chars or self.settings.keywords or self.settings.num_sentences:
             # A limit will stop these beams, or likelier ones cannot end, so every place to end competes.
             endings = np.flatnonzero((ids.ravel() == self.end) & (totals > -np.inf)).tolist()
         for place in endings:

@@ -32,6 +32,7 @@ class ModelConfig:
     objective: Objective = "next_token"
     copy_head: bool = False
     copy_mode: Literal["mixture", "bias"] = "mixture"
+    writes_abstracts: bool = False  # most of its training summaries had several sentences
     window_embedding: bool = False  # positions have a second axis, the window's number
 
     @property

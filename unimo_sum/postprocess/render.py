@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from weakref import WeakKeyDictionary
 
 from unimo_sum.postprocess.a_or_an import fitting_article
@@ -18,7 +19,12 @@ _INDEXES = WeakKeyDictionary[Source, SourceWords]()  # a search renders each sou
 
 
 def render(ids: Sequence[int], source: Source, can_copy: bool = False) -> str:
-    """One line of text. A model that `can_copy` left out unknown characters by choice, so they are not put back."""
+    """The text. A model that `can_copy` left out unknown characters by choice, so they are not put back."""
+    lines = groupby(ids, lambda token_id: token_id == source.tokenizer.wordpiece.line_id)
+    return "\n".join(filter(None, (_line(list(own), source, can_copy) for is_break, own in lines if not is_break)))
+
+
+def _line(ids: Sequence[int], source: Source, can_copy: bool) -> str:
     tokenizer = source.tokenizer
     end = tokenizer.vocab_size + len(source.unknown)
     tokens = [token_id for token_id in map(int, ids) if token_id not in tokenizer.special_ids and 0 <= token_id < end]

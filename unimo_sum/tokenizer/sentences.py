@@ -1,4 +1,4 @@
-"""Shorten a long source to its opening and its most central sentences."""
+"""Where sentences end, and a long source shortened to its opening and its most central ones."""
 
 import math
 import re
@@ -16,6 +16,10 @@ _SENTENCE_END = re.compile(
     r"|(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|No|vs|al|Eq))(?<!\b(?:Mrs|Fig|Inc|Sec))"
     rf"[.!?][{_CLOSERS}]*\s+"
 )
+SENTENCE_MARKS = f"。！？.!?{_CLOSERS}"
+_ABBREVIATION = re.compile(
+    r"\b(?:Sen|Gov|Rep|Gen|Lt|Col|Sgt|Capt|Prof|Rev|Jr|Sr|Mt|Corp|Co|Ltd|Jan|Feb|Aug|Sept|Oct|Nov|Dec)$"
+)
 _CLAUSE_END = re.compile(r"[，、：]\s*|[,;:](?!\d)\s*")
 
 
@@ -27,6 +31,22 @@ def split_after(pattern: re.Pattern[str], text: str) -> list[str]:
 def split_sentences(text: str) -> list[str]:
     """Sentences with the space that follows them, so that they join to the text."""
     return split_after(_SENTENCE_END, text)
+
+
+def whole_sentences(summary: str) -> tuple[list[str], str]:
+    """The sentences that have ended, and the rest. A semicolon ends none here, nor does the dot of `Sen.` or `第1.`."""
+    cuts = [0]
+    for end in _SENTENCE_END.finditer(summary + " "):
+        mark, before = end[0][0], summary[max(end.start() - 5, 0) : end.start()]
+        is_dot = mark == "." and (_ABBREVIATION.search(before) or (before[-1:].isdigit() and has_cjk(summary)))
+        if "\n" in end[0] or not (mark in "；;" or is_dot):
+            cuts.append(end.end())
+    return [summary[start:end].strip() for start, end in pairwise(cuts)], summary[cuts[-1] :].strip()
+
+
+def is_abstract(summary: str) -> bool:
+    """Whether it has several lines, or several sentences and a stop at its end."""
+    return "\n" in summary or (len(split_sentences(summary)) > 1 and not whole_sentences(summary)[1])
 
 
 def split_clauses(text: str) -> list[str]:

@@ -27,7 +27,9 @@ class Source:
         unk = self.tokenizer.unk_token_id
         return [
             self.unknown.get(title[start:end], unk) if token_id == unk else token_id
-            for token_id, (start, end) in zip(*(encoding or self.tokenizer.encode(title)), strict=True)
+            for token_id, (start, end) in zip(
+                *(encoding or self.tokenizer.wordpiece.encode_summary(title)), strict=True
+            )
         ]
 
 

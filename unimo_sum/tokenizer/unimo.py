@@ -9,7 +9,7 @@ from unimo_sum.errors import UserError
 from unimo_sum.tokenizer import layout
 from unimo_sum.tokenizer.files import filler_token, read_folder, write_folder
 from unimo_sum.tokenizer.spacing import join_text
-from unimo_sum.tokenizer.wordpiece import SPACE_TOKEN, Encoding, WordPiece
+from unimo_sum.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN, Encoding, WordPiece
 
 _RESERVED = re.compile(r"<(filler|extra_id)_\d+>")
 
@@ -112,7 +112,7 @@ class Tokenizer:
             if words and token.startswith("##"):
                 words[-1] += token[2:]
             else:
-                words.append(" " if token == SPACE_TOKEN else token.removeprefix("##"))
+                words.append(" " if token in (SPACE_TOKEN, LINE_TOKEN) else token.removeprefix("##"))
         return words
 
     def target_marks(self, objective: str) -> tuple[int, int]:

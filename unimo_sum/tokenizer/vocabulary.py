@@ -13,12 +13,13 @@ from unimo_sum.errors import UserError
 from unimo_sum.tokenizer.files import OPTIONS, TOKEN_OPTIONS, filler_token, read_folder
 from unimo_sum.tokenizer.scripts import CJK
 from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.wordpiece import SPACE_TOKEN
+from unimo_sum.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN
 
 logger = logging.getLogger(__name__)
 
 MIN_ROWS = 3  # a token seen less often cannot be learnt
 MIN_SPACED_TITLES = 0.01
+MIN_LINED_TITLES = 0.1  # fewer are more likely to be stray line breaks
 MAX_NEW_CHARACTERS = 1000
 _ALIASES = {"eos_token": "mask_token", "bos_token": "cls_token"}
 _OPTION_TYPES: dict[str, Any] = {"do_lower_case": bool, "model_max_length": PositiveInt}
@@ -52,17 +53,20 @@ def pad_vocab(tokenizer: Tokenizer, multiple: int) -> Tokenizer:
 
 
 def extend_vocab(tokenizer: Tokenizer, pairs: Iterable[tuple[str, str]]) -> Tokenizer:
-    """Give tokens to the missing characters of several (source, title) pairs, and to the space in Chinese titles."""
+    """Give tokens to the missing characters of several (source, title) pairs, and to the titles' spaces and lines."""
     rows_with: Counter[str] = Counter()
-    rows = spaced_titles = 0
+    rows = spaced_titles = lined_titles = 0
     for source, title in pairs:
         rows += 1
         spaced_titles += bool(_SPACE_IN_CHINESE.search(title))
+        lined_titles += "\n" in title
         rows_with.update(_missing_pieces(f"{source}\n{title}", tokenizer))
     frequent = sorted((piece for piece in rows_with if rows_with[piece] >= MIN_ROWS), key=lambda p: (-rows_with[p], p))
     tokens = frequent[:MAX_NEW_CHARACTERS]
     if spaced_titles and spaced_titles >= MIN_SPACED_TITLES * rows:
         tokens.insert(0, SPACE_TOKEN)
+    if lined_titles and lined_titles >= MIN_LINED_TITLES * rows:
+        tokens.insert(0, LINE_TOKEN)
     extended = tokenizer.with_tokens(tokens)
     if added := list(extended.inv_vocab.values())[tokenizer.vocab_size :]:
         logger.info(

@@ -11,6 +11,7 @@ from unimo_sum.tokenizer.scripts import CJK
 
 MAX_WORD_LENGTH = 100  # a longer word is unknown
 SPACE_TOKEN = "[SPACE]"  # no text can spell it, since brackets are split off
+LINE_TOKEN = "[LINE]"  # ends each line of a summary that has several
 _SYMBOL = r"[\p{S}\u00b2\u00b5\u00ba\u00d8\u014b\u01b1\u3007\x{2b820}-\x{2b91f}]"
 _FINAL_SIGMA = r"(?<=\p{Cased})Σ(?!\p{Cased})"  # Python lower-cases it by context; Rust does not
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -32,7 +33,7 @@ class WordPiece:
             [pre_tokenizers.BertPreTokenizer(), pre_tokenizers.Split(Regex(_SYMBOL), "isolated")]
         )
         self.backend.add_special_tokens(whole_tokens)
-        self.space_id = vocab.get(SPACE_TOKEN)
+        self.space_id, self.line_id = vocab.get(SPACE_TOKEN), vocab.get(LINE_TOKEN)
 
     def words(self, text: str) -> list[str]:
         """The normalized words that are looked up in the vocabulary."""
@@ -48,6 +49,17 @@ class WordPiece:
         while len((head := self._encode(text[:length])).ids) <= safe_count and length < len(text):
             length *= 4
         return Encoding(head.ids[:max_tokens], head.offsets[:max_tokens])
+
+    def encode_summary(self, text: str, max_tokens: int | None = None) -> Encoding:
+        """As `encode`, but with the ends of its lines, if it has several and the vocabulary has their token."""
+        if self.line_id is None or "\n" not in text:
+            return self.encode(text, max_tokens)
+        ids, offsets = [], []
+        for line in re.finditer(r"\S.*", text):
+            own, at = self._encode(line[0]), line.start()
+            ids += [*own.ids, self.line_id]
+            offsets += [*((at + start, at + end) for start, end in own.offsets), (line.end(), line.end())]
+        return Encoding(ids[:max_tokens], offsets[:max_tokens])
 
     def _encode(self, text: str) -> Encoding:
         encoded = self.backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)

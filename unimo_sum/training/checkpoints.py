@@ -154,6 +154,7 @@ class Checkpoints:
 
 def score_start(folder: ModelFolder, dev: Pairs, settings: TrainingSettings, fixed: Collection[str]) -> float:
     """The dev ROUGE-L of the model that a run starts from, with its own decoding settings but for those in `fixed`."""
+    folder = ModelFolder.open(str(folder.path))  # without what the run has added to its config
     given = {name: getattr(settings.decoding, name) for name in names(DecodingSettings) if name in fixed}
     if settings.decoding.max_dec_len > folder.config.max_position_embeddings // 2:  # it is meant for stretched ones
         given.pop("max_dec_len", None)

@@ -26,6 +26,7 @@ from unimo_sum.runtime.progress import show_progress
 from unimo_sum.runtime.startup import import_paddle, quietly
 from unimo_sum.settings import DecodingSettings, LengthSettings, VocabularySettings
 from unimo_sum.tokenizer.layout import target_length
+from unimo_sum.tokenizer.sentences import is_abstract
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
@@ -161,24 +162,30 @@ def sample_of(pairs: Pairs) -> list[tuple[str, str]]:
     return [(pair["content"], pair["title"]) for pair in map(pairs.__getitem__, spread(len(pairs), SAMPLE_ROWS))]
 
 
+def are_mostly_abstracts(sample: list[tuple[str, str]]) -> bool:
+    return 2 * sum(is_abstract(title) for _, title in sample) > len(sample)
+
+
 @dataclass(frozen=True)
 class TokenLengths:
     """Token counts of a sample of the rows."""
 
     sources: np.ndarray
     titles: np.ndarray
+    lines_lost: float  # share of titles with line breaks that the vocabulary has no token for
     unwritable: float  # share of titles with an unknown character that the model has no way to write
 
     @classmethod
     def of(cls, sample: list[tuple[str, str]], tokenizer: Tokenizer, copy_head: bool) -> "TokenLengths":
         sources = [read_source(text, tokenizer, LONG) for text, _ in sample]
         titles = [
-            source.copy_ids_of(title) if copy_head else tokenizer.encode(title).ids
+            source.copy_ids_of(title) if copy_head else tokenizer.wordpiece.encode_summary(title).ids
             for source, (_, title) in zip(sources, sample, strict=True)
         ]
         return cls(
             np.array([len(source.ids) - MARKS for source in sources]),
             np.array([len(title) for title in titles]),
+            float(np.mean(["\n" in title and tokenizer.wordpiece.line_id is None for _, title in sample])),
             float(np.mean([tokenizer.unk_token_id in title for title in titles])),
         )
 
@@ -205,6 +212,7 @@ class TokenLengths:
             ),
             f"sources {too_long}": share_over(self.sources - room, 0),
             "titles have a character that the model cannot write (see --extend_vocab)": self.unwritable,
+            "titles have line breaks, which the model cannot write (see --extend_vocab)": self.lines_lost,
         }
         for note, share in notes.items():
             if share:

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.closing import closing_lines
 from unimo_sum.training.dataset import (
     TokenLengths,
+    are_mostly_abstracts,
     leave_out_unsupported,
     load_data,
     paths_of,
@@ -125,6 +126,7 @@ def prepare(
     settings = settings.updated({**stored, **recipe, **given})
     pairs = leave_out_unsupported(pairs, settings.data.min_overlap)
     sample = sample_of(pairs)
+    folder = replace(folder, config=replace(folder.config, writes_abstracts=are_mostly_abstracts(sample)))
     if checkpoint:
         tokenizer = Tokenizer.from_pretrained(checkpoint)
     else:
