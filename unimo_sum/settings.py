@@ -110,6 +110,7 @@ class DecodingSettings:
     keywords: tuple[str, ...] = option(
         (), "Every summary holds each of these. A `keywords` column sets them for a row."
     )
+    task: str = option("", "Which kind of summary to write, of a model trained with --tasks. Unset: the first.")
     faithful: bool = option(False, "Prefer hypotheses with no quantity or Latin-script word that the source lacks.")
 
     def __post_init__(self) -> None:
@@ -260,6 +261,7 @@ class DataSettings:
 
     train_file: Paths = option(None, "Articles and titles to train on: one file or several.")
     eval_file: Paths = option(None, "Articles and titles to evaluate on.")
+    tasks: tuple[str, ...] = option((), "Train on each of these summary columns. Then --task picks one by its name.")
     eval_fraction: float | None = option(
         None, "With no --eval_file, hold out this share of the rows. Unset: 5%, up to 500 rows.", gt=0, lt=1
     )

@@ -55,9 +55,13 @@ class Plan:
 
     @classmethod
     def of(cls, values: Mapping[str, Any], config: ModelConfig) -> "Plan":
+        values = {**values, "task": values.get("task") or next(iter(config.tasks), "")}
         plan = cls(
             pick(LengthSettings, values), pick(DecodingSettings, values), pick(BatchSizeSettings, values).batch_size
         )
+        if plan.decoding.task not in (config.tasks or [""]):
+            cure = f"Give one of: {', '.join(config.tasks)}." if config.tasks else "It was not trained with --tasks."
+            raise UserError(f"This model has no --task {plan.decoding.task}. {cure}")
         positions, lengths, longest = config.max_position_embeddings, plan.lengths, plan.decoding.max_dec_len
         check_positions(positions, max_seq_len=lengths.max_seq_len, max_dec_len=longest)
         if config.has_slots and positions - longest < SHORTEST_SOURCE:
@@ -176,7 +180,10 @@ class Summarizer:
         """The features that a text is decoded from. Their `source` has the part of it that the model reads."""
         config = self._backend.config
         lengths = asdict(plan.source_lengths(config))
-        return convert_example({"content": text}, self._tokenizer, mode="test", objective=config.objective, **lengths)
+        example = {"content": text, "task": plan.decoding.task}
+        return convert_example(
+            example, self._tokenizer, mode="test", objective=config.objective, tasks=config.tasks, **lengths
+        )
 
     def fork(self) -> "Summarizer":
         """A summarizer of the same model for another thread. They share the weights."""

@@ -96,7 +96,7 @@ def test_more_than_the_model_would_write(summarizer):
 def test_what_an_abstract_may_be(stock_folder, text, settings, can_be_written):
     source = read_source(CHINESE, Tokenizer.from_pretrained(stock_folder), 99)
     settings = DecodingSettings(max_dec_len=99, close_brackets=True, **settings)
-    rules = Constraints(Draft(source, settings, ModelConfig(writes_abstracts=True)))
+    rules = Constraints(Draft(source, settings, ModelConfig(abstract_tasks=("",))))
     ids = [*source.tokenizer.tokenize(text), rules.draft.end]
     assert all(rules.allows(tuple(ids[:at]), token) for at, token in enumerate(ids)) == can_be_written
 

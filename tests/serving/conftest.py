@@ -29,7 +29,9 @@ class Echo:
         return self
 
     def plan(self, **settings):
-        return Plan.of({"max_seq_len": 256} | settings, SimpleNamespace(max_position_embeddings=512, has_slots=False))
+        return Plan.of(
+            {"max_seq_len": 256} | settings, SimpleNamespace(max_position_embeddings=512, has_slots=False, tasks=())
+        )
 
     def convert(self, text, plan):
         return {"source": SimpleNamespace(text=text)}

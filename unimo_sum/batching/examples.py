@@ -1,6 +1,6 @@
 """One article and its title as token features."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from unimo_sum.batching.cues import copy_features
@@ -20,23 +20,27 @@ def convert_example(
     long_source: str | None = None,
     objective: str = "next_token",
     copy_head: bool = False,
+    tasks: Sequence[str] = (),
 ) -> Features:
     """`gen_encode`'s features of `content` and `title`, with the positions that predict and their labels.
 
     Without `long_source` it returns what PaddleNLP's example does, and takes a stock tokenizer too. With it, the source
-    is fitted by that rule, and "test" mode returns it as `source`, to copy from and to spell by.
+    is fitted by that rule, and "test" mode returns it as `source`, to copy from and to spell by. With a model's
+    `tasks`, the marker of the example's `task` follows each `[CLS]` of the source.
     """
     if long_source is None:
         return convert_as_stock(example, tokenizer, max_seq_len, max_target_len, mode)
     title = None if mode == "test" else tokenizer.wordpiece.encode_summary(example["title"], max_target_len - 2)
     taken = 1 if title is None else summary_room(len(title.ids), objective, long_source)
-    source = read_source(example["content"], tokenizer, max_seq_len - taken - 2, long_source)
+    marker = [tokenizer.vocab[f"<extra_id_{tasks.index(example['task'])}>"]] if tasks else []
+    marks = 2 + len(marker)
+    source = read_source(example["content"], tokenizer, max_seq_len - taken - marks, long_source)
     windows = dict(enumerate(source.windows))
     if title is not None:
         texts = [source.ids[window.start : window.stop] for window in source.windows]
         windows = {number: windows[number] for number in windows_to_train_on(texts, title.ids)}
 
-    ids, source_places = with_marks(source, windows.values())
+    ids, source_places = with_marks(source, windows.values(), marker)
     features = tokenizer.gen_encode(
         ids[1:-1],
         target=None if title is None else title.ids,
@@ -47,7 +51,7 @@ def convert_example(
         return_labels=title is not None,
         objective=objective,
     ) | {"source_places": source_places}
-    lengths = {number: len(window) + 2 for number, window in windows.items()}
+    lengths = {number: len(window) + marks for number, window in windows.items()}
     if long_source == "windows":
         features = in_windows(features, lengths)
     if title is None:
@@ -68,14 +72,14 @@ def summary_room(title_tokens: int, objective: str, long_source: str) -> int:
     return target_length(title_tokens, "next_token" if long_source == "windows" else objective)
 
 
-def with_marks(source: Source, windows: Iterable[range]) -> tuple[list[int], list[int]]:
-    """`[CLS] window [SEP]` for each window, and the places in that of the first mark, the text and the last mark.
+def with_marks(source: Source, windows: Iterable[range], marker: list[int]) -> tuple[list[int], list[int]]:
+    """`[CLS] marker window [SEP]` for each, and the places in that of the first mark, the text and the last mark.
 
     Through those places, the copy head sees one unbroken source.
     """
     ids, places = list[int](), [0]
     for window in windows:
-        ids.append(source.ids[0])
+        ids += [source.ids[0], *marker]
         places += range(len(ids), len(ids) + len(window))
         ids += [*source.ids[window.start : window.stop], source.ids[-1]]
     return ids, [*places, len(ids) - 1]

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
-from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.settings import FileSettings, files_to_score
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, UserPath, option, pick
@@ -43,7 +43,7 @@ def run(given: dict[str, Any]) -> None:
     from unimo_sum.prediction.job import claimed_output, count_rows, is_file, predict, read_counted
     from unimo_sum.runtime.ranks import world_size
 
-    job, files = pick(PredictSettings, given), pick(FileSettings, given)
+    job, files = pick(PredictSettings, given), files_to_score(given)
     if (job.predict_file is None) == (job.text is None):
         raise UserError("Give either --predict_file or --text.")
     to_stdout = "output_path" not in given and job.predict_file in (None, "-")

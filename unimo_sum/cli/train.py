@@ -6,7 +6,7 @@ python -m paddle.distributed.launch train.py --config zh-cpu --train_file train.
 from collections import ChainMap
 from typing import Any
 
-from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.settings import files_to_score
 from unimo_sum.errors import UserError
 from unimo_sum.settings import DataSettings, OutputSettings, RunSettings, pick
 from unimo_sum.training.settings import GROUPS
@@ -24,7 +24,7 @@ def run(given: ChainMap[str, Any]) -> None:
         flags = given.maps[0]  # `train` reads --config itself, to tell a recipe's values from the user's
         train(**flags | {"do_eval": run.do_eval, "output_path": output})
     elif run.do_eval:
-        data, files = pick(DataSettings, given), pick(FileSettings, given)
+        data, files = pick(DataSettings, given), files_to_score(given)
         with claimed_output(output, [*data.files, given.get("config")]):
             records = list(read_split("dev", data.eval_file, data.dataset, files, need_target=False))
             records = [records[row] for row in spread(len(records), run.max_eval_samples)]

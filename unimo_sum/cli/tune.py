@@ -9,7 +9,7 @@ from typing import Any
 from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
-from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.settings import FileSettings, files_to_score
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, option, pick
@@ -47,7 +47,7 @@ def run(given: dict[str, Any]) -> None:
         raise UserError(
             f"There is no folder {name}. The settings are stored in the model, so give a checkpoint's folder."
         )
-    pairs = read_pairs("dev", job.eval_file, None, pick(FileSettings, given))
+    pairs = read_pairs("dev", job.eval_file, None, files_to_score(given))
     records = [pairs.record(row) for row in spread(len(pairs), job.max_eval_samples)]
     folder = ModelFolder.open(name)
     if not folder.summarizes:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from unimo_sum.data.cells import cell_text
@@ -38,12 +39,20 @@ Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Iterable[Mapp
 
 
 def read_records(
-    data: Data, settings: FileSettings, *, need_source: bool = True, need_target: bool = False, cleaned: bool = True
+    data: Data,
+    settings: FileSettings,
+    *,
+    need_source: bool = True,
+    need_target: bool = False,
+    cleaned: bool = True,
+    tasks: Sequence[str] = (),
 ) -> Iterator[Record]:
     """The rows of `data`, streamed. A file that lacks a needed column is refused; a row that does is still given.
 
     Without `cleaned`, the texts are those that runs stored before there was cleaning trained on, so that they resume.
+    With `tasks`, which name summary columns, a row gives a record for each.
     """
+    settings = replace(settings, target_field=",".join(tasks)) if tasks else settings
     # Only training looks for a parallel file that was not named: beside a file to predict, it may be an old output.
     lone_column, find_parallel = LONE_SOURCE if need_source else LONE_TARGET, need_source and need_target
     for name, rows in tables_of(data, settings, lone_column, find_parallel):
@@ -51,19 +60,24 @@ def read_records(
         for number, row in columns.find(rows):
             if not columns.known.issuperset(row):
                 columns.notice(row)
-            raw_source, references = texts_of(row, columns.origin, number, join_sentences=cleaned)
-            source = clean(raw_source).strip() if cleaned else raw_source
-            if cleaned:
-                # A title may be too short to show that it is segmented, but its source does.
-                in_words = source != raw_source and is_segmented(raw_source)
-                references = [clean(join_words(text) if in_words else text).strip() for text in references]
-            if settings.drop_tags:
-                references = [drop_tags(text, settings.drop_tags) for text in references]
-            yield Record(
-                source, tuple(dict.fromkeys(filter(None, references))), row, number, columns.origin, raw_source
-            )
+            for task, origin in by_task(columns.origin, tasks):
+                raw_source, references = texts_of(row, origin, number, join_sentences=cleaned)
+                source = clean(raw_source).strip() if cleaned else raw_source
+                if cleaned:
+                    # A title may be too short to show that it is segmented, but its source does.
+                    in_words = source != raw_source and is_segmented(raw_source)
+                    references = [clean(join_words(text) if in_words else text).strip() for text in references]
+                if settings.drop_tags:
+                    references = [drop_tags(text, settings.drop_tags) for text in references]
+                distinct = tuple(dict.fromkeys(filter(None, references)))
+                yield Record(source, distinct, row, number, origin, raw_source, task)
         if settings.target_field and not columns.origin.targets:
             logger.warning("%s has no column %s, so it has no references.", name, settings.target_field)
+
+
+def by_task(origin: Origin, tasks: Sequence[str]) -> list[tuple[str, Origin]]:
+    own = [(task, replace(origin, targets=(column,))) for task, column in zip(tasks, origin.targets, strict=False)]
+    return own or [("", origin)]
 
 
 def tables_of(

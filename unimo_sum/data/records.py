@@ -24,3 +24,4 @@ class Record:
     number: int  # the line or row, for messages
     origin: Origin = Origin()
     raw_source: str = ""  # before cleaning; "" unless the record came from a reader
+    task: str = ""  # with --tasks, a row gives a record for each

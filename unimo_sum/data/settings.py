@@ -1,8 +1,11 @@
 """What can be set about reading files."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic.dataclasses import dataclass
 
-from unimo_sum.settings import CHECKED, option
+from unimo_sum.settings import CHECKED, option, pick
 
 
 @dataclass(frozen=True, config=CHECKED)
@@ -15,3 +18,8 @@ class FileSettings:
     sheet: str | None = option(None, "Sheet of a workbook. Unset: the one that has the fields.")
     title_on_first_line: bool = option(False, "Each text file is one article, and its first line is the title.")
     drop_tags: tuple[str, ...] = option((), 'Take these off the start and the end of titles, such as "(图)".')
+
+
+def files_to_score(given: Mapping[str, Any]) -> FileSettings:
+    """The settings among `given`. The references of a --task are in the column of its name."""
+    return pick(FileSettings, {"target_field": given.get("task") or None, **given})

@@ -11,7 +11,15 @@ import pyarrow as pa
 
 from unimo_sum.data.records import Record
 
-SCHEMA = pa.schema({"content": pa.string(), "title": pa.string(), "more": pa.list_(pa.string()), "number": pa.int64()})
+SCHEMA = pa.schema(
+    {
+        "content": pa.string(),
+        "title": pa.string(),
+        "more": pa.list_(pa.string()),
+        "number": pa.int64(),
+        "task": pa.string(),
+    }
+)
 BATCH_CHARS = 1 << 20
 PAGES_KEPT = 1024  # rows read between two releases of the mapped pages
 
@@ -52,13 +60,14 @@ class Pairs:
 
     def __getitem__(self, index: int) -> dict[str, str]:
         batch, at = self.store.locate(self.rows[index])
-        return {"content": batch[0][at].as_py(), "title": batch[1][at].as_py()}
+        pair, task = {"content": batch[0][at].as_py(), "title": batch[1][at].as_py()}, batch[4][at].as_py()
+        return pair | {"task": task} if task else pair
 
     def record(self, index: int) -> Record:
         batch, at = self.store.locate(self.rows[index])
-        source, title, more, number = (column[at].as_py() for column in batch.columns)
+        source, title, more, number, task = (column[at].as_py() for column in batch.columns)
         row = {"content": source, "title": title} | ({"references": [title, *more]} if more else {})
-        return Record(source, (title, *(more or ())), row, number)
+        return Record(source, (title, *(more or ())), row, number, task=task)
 
     def char_lengths(self) -> np.ndarray:
         """Characters of each source and its title together."""
@@ -69,8 +78,15 @@ class Pairs:
         fingerprint = hashlib.sha256(self.fingerprint.encode() + chosen.tobytes()).hexdigest()
         return replace(self, rows=self.rows[chosen], fingerprint=fingerprint)
 
+    def by_task(self) -> dict[str, np.ndarray]:
+        """The indices of each task's rows. Without --tasks, the one task has no name."""
+        tasks = np.empty(len(self), object)
+        for indices, names in self.scan("task"):
+            tasks[indices] = names
+        return {task: np.flatnonzero(tasks == task) for task in dict.fromkeys(tasks)}
+
     def scan(self, column: str) -> Iterator[tuple[np.ndarray, list[str]]]:
-        """Every "content" or "title", fast: batches of indices and their texts, in the order of the file."""
+        """Every "content", "title" or "task", fast: batches of indices and their texts, in the order of the file."""
         order = np.argsort(self.rows, kind="stable")
         bounds = self.rows[order].searchsorted(self.store.starts)
         for place, batch in enumerate(self.store.batches):
@@ -85,11 +101,11 @@ def spool(records: Iterable[Record]) -> Pairs:
     """Store the records that have both a source and a title, and count the others."""
     skipped, digest, lengths = 0, hashlib.sha256(), [np.zeros(0, np.int32)]
 
-    def batches() -> Iterator[tuple[list[str], list[str], list[tuple[str, ...] | None], list[int]]]:
+    def batches() -> Iterator[tuple[list[str], list[str], list[tuple[str, ...] | None], list[int], list[str]]]:
         nonlocal skipped
         remaining = iter(records)
         while True:
-            sources, titles, more, numbers, size = [], [], [], [], 0
+            sources, titles, more, numbers, tasks, size = [], [], [], [], [], 0
             for record in remaining:
                 if not (record.source and record.references):
                     skipped += 1
@@ -98,11 +114,12 @@ def spool(records: Iterable[Record]) -> Pairs:
                 titles.append(record.references[0])
                 more.append(record.references[1:] or None)
                 numbers.append(record.number)
+                tasks.append(record.task)
                 if (size := size + len(record.source) + len(record.references[0])) > BATCH_CHARS:
                     break
             if not sources:
                 return
-            yield sources, titles, more, numbers
+            yield sources, titles, more, numbers, tasks
 
     # The file has no name, so the system frees it however the process ends.
     with tempfile.TemporaryFile() as file:

@@ -20,4 +20,7 @@ def well_supported(pairs: Pairs, min_overlap: float) -> Pairs:
     shares = np.zeros(len(pairs), np.float32)
     for (rows, sources), (_, titles) in zip(pairs.scan("content"), pairs.scan("title"), strict=True):
         shares[rows] = list(map(overlap, sources, titles))
-    return pairs.select(np.flatnonzero(shares >= min(np.float32(min_overlap), np.median(shares))))
+    kept = np.zeros(len(pairs), bool)
+    for rows in pairs.by_task().values():
+        kept[rows] = shares[rows] >= min(np.float32(min_overlap), np.median(shares[rows]))
+    return pairs.select(np.flatnonzero(kept))

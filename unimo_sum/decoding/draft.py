@@ -16,7 +16,8 @@ class Draft:
     def __init__(self, source: Source, settings: DecodingSettings, config: ModelConfig) -> None:
         self.settings, self.can_copy = settings, config.copy_head
         # With no control at all, any model decodes as stock PaddleNLP does.
-        self.is_abstract = bool(settings.num_sentences) or (config.writes_abstracts and settings.constrained)
+        writes_abstracts = settings.task in config.abstract_tasks
+        self.is_abstract = bool(settings.num_sentences) or (writes_abstracts and settings.constrained)
         self.end = source.tokenizer.target_marks(config.objective)[1]
         self.source = replace(source, unknown=dict(source.unknown)) if settings.steered else source
         self.prefix = self.tokens_of(settings.prefix)

@@ -32,7 +32,8 @@ class ModelConfig:
     objective: Objective = "next_token"
     copy_head: bool = False
     copy_mode: Literal["mixture", "bias"] = "mixture"
-    writes_abstracts: bool = False  # most of its training summaries had several sentences
+    tasks: tuple[str, ...] = ()  # the kinds of summary that it writes; the marker of the Nth is <extra_id_N>
+    abstract_tasks: tuple[str, ...] = ()  # those of several sentences; "" is the one kind of a model without tasks
     window_embedding: bool = False  # positions have a second axis, the window's number
 
     @property

@@ -158,6 +158,7 @@ def score_start(folder: ModelFolder, dev: Pairs, settings: TrainingSettings, fix
     given = {name: getattr(settings.decoding, name) for name in names(DecodingSettings) if name in fixed}
     if settings.decoding.max_dec_len > folder.config.max_position_embeddings // 2:  # it is meant for stretched ones
         given.pop("max_dec_len", None)
+    given["task"] = settings.task if settings.task in folder.config.tasks else ""
     given["batch_size"] = max(FEWEST_SOURCES, settings.size.batch_size)
     summarizer = Summarizer.open(folder, settings.runtime, given)
     logger.info("Scoring the starting model on %d dev rows.", len(dev))

@@ -3,8 +3,8 @@
 import logging
 import os
 import tempfile
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -58,9 +58,10 @@ def read_split(
     files: FileSettings,
     need_target: bool = True,
     cleaned: bool = True,
+    tasks: Sequence[str] = (),
 ) -> Iterator[Record]:
     if data is not None:
-        return read_records(data, files, need_target=need_target, cleaned=cleaned)
+        return read_records(data, files, need_target=need_target, cleaned=cleaned, tasks=tasks)
     if dataset:
         return read_dataset(dataset, split)
     raise UserError(f"Give {'--train_file' if split == 'train' else '--eval_file'}, or --dataset lcsts_new.")
@@ -84,12 +85,21 @@ def read_dataset(name: str, split: str) -> Iterator[Record]:
         yield Record(row["source"].strip(), tuple(filter(None, [row["target"].strip()])), row, number)
 
 
-def read_pairs(split: str, data: Data | None, dataset: str | None, files: FileSettings, cleaned: bool = True) -> Pairs:
-    records = read_split(split, data, dataset, files, cleaned=cleaned)
+def read_pairs(
+    split: str,
+    data: Data | None,
+    dataset: str | None,
+    files: FileSettings,
+    cleaned: bool = True,
+    tasks: Sequence[str] = (),
+) -> Pairs:
+    records = read_split(split, data, dataset, files, cleaned=cleaned, tasks=tasks)
     with writing(Path(tempfile.gettempdir())):
         pairs = spool(refuse_swapped(records) if cleaned else records)
     if not len(pairs):
         raise UserError(f"No {split} row has both a source and a title. Check --source_field and --target_field.")
+    if missing := [task for task in tasks if task not in pairs.by_task()]:
+        raise UserError(f"No {split} row has a summary in the column {missing[0]}. Check --tasks.")
     if pairs.skipped:
         logger.warning("Left out %d %s rows that lack a source or a title.", pairs.skipped, split)
     return pairs
@@ -101,18 +111,22 @@ def load_data(
     """The training pairs and, if the run evaluates, the dev pairs. Rows not given here come from the settings."""
     data, files, run = settings.data, settings.files, settings.run
     eval_data = data.eval_file if eval_data is None else eval_data
-    train = read_pairs("train", data.train_file if rows is None else rows, data.dataset, files, cleaned)
+    train = read_pairs("train", data.train_file if rows is None else rows, data.dataset, files, cleaned, data.tasks)
     if not (run.do_eval or data.eval_fraction):
         if eval_data is not None:
             logger.warning("--eval_file is not used without --do_eval.")
         return train, None
     if eval_data is not None or (data.dataset and not data.eval_fraction):
-        dev = read_pairs("dev", eval_data, data.dataset, files, cleaned)
+        dev = read_pairs("dev", eval_data, data.dataset, files, cleaned, [settings.task] if data.tasks else [])
         if shared := count_shared(train, dev):
             logger.warning("%d of %d dev rows are also in the training rows, so scores will flatter.", shared, len(dev))
     else:
         share = data.eval_fraction or min(HELD_OUT_SHARE, HELD_OUT_ROWS / len(train))
         train, dev = hold_out(train, share, settings.decoding.seed)
+        if data.tasks:
+            if (own := dev.by_task().get(settings.task)) is None:
+                raise UserError(f"No held-out row has a {settings.task}. Raise --eval_fraction, or give --eval_file.")
+            dev = dev.select(own)
         logger.info("Held out %d rows to evaluate on.", len(dev))
     return train, dev.select(spread(len(dev), run.max_eval_samples))
 
@@ -129,7 +143,7 @@ def prepare_tokenizer(folder: ModelFolder, settings: VocabularySettings, sample:
     tokenizer = build_tokenizer(
         settings.tokenizer_name_or_path or folder.path,
         tokenizer_kwargs=settings.tokenizer_kwargs,
-        vocab_extra_ids=settings.vocab_extra_ids,
+        vocab_extra_ids=max(settings.vocab_extra_ids, len(folder.config.tasks)),
     )
     if settings.extend_vocab:
         tokenizer = extend_vocab(tokenizer, sample)
@@ -158,12 +172,26 @@ def windows_read(lengths: LengthSettings) -> int:
     return TRAINING_WINDOWS if lengths.long_source == "windows" else 1
 
 
-def sample_of(pairs: Pairs) -> list[tuple[str, str]]:
-    return [(pair["content"], pair["title"]) for pair in map(pairs.__getitem__, spread(len(pairs), SAMPLE_ROWS))]
+def samples_of(pairs: Pairs) -> dict[str, list[tuple[str, str]]]:
+    """Some sources and titles of each task."""
+    chosen = {task: rows[spread(len(rows), SAMPLE_ROWS)] for task, rows in pairs.by_task().items()}
+    return {
+        task: [(pair["content"], pair["title"]) for pair in map(pairs.__getitem__, rows)]
+        for task, rows in chosen.items()
+    }
 
 
-def are_mostly_abstracts(sample: list[tuple[str, str]]) -> bool:
-    return 2 * sum(is_abstract(title) for _, title in sample) > len(sample)
+def with_tasks(folder: ModelFolder, tasks: Sequence[str], samples: dict[str, list[tuple[str, str]]]) -> ModelFolder:
+    """The folder, with what the run teaches it in its config. The tasks that it has keep their markers."""
+    config = folder.config
+    if config.tasks and not tasks:
+        raise UserError(f"This model was trained with --tasks {' '.join(config.tasks)}. Give --tasks to train it on.")
+    abstracts = [task for task in config.abstract_tasks if task and task not in samples]
+    abstracts += [
+        task for task, rows in samples.items() if 2 * sum(is_abstract(title) for _, title in rows) > len(rows)
+    ]
+    known = tuple(dict.fromkeys([*config.tasks, *tasks]))
+    return replace(folder, config=replace(config, tasks=known, abstract_tasks=tuple(abstracts)))
 
 
 @dataclass(frozen=True)

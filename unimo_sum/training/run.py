@@ -4,7 +4,8 @@ import logging
 import os
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,12 @@ from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.closing import closing_lines
 from unimo_sum.training.dataset import (
     TokenLengths,
-    are_mostly_abstracts,
     leave_out_unsupported,
     load_data,
     paths_of,
     prepare_tokenizer,
-    sample_of,
+    samples_of,
+    with_tasks,
 )
 from unimo_sum.training.run_folder import RunFolder, State, check_same_run, read_state
 from unimo_sum.training.settings import NAMES, TrainingSettings, fit_recipe, resumed_settings
@@ -114,6 +115,7 @@ def prepare(
     given: Mapping[str, Any],
 ) -> Prepared:
     name = settings.model.model_name_or_path
+    settings.check_tasks()
     state = read_state(checkpoint) if checkpoint else None
     pairs, dev = load_data(rows, eval_data, settings, cleaned=state.cleaned if state else True)
     folder = ModelFolder.open(str(checkpoint or name))
@@ -122,11 +124,11 @@ def prepare(
 
     # The user's values win over the recipe's, those over lengths fitted to the rows, and those over the model's own.
     recipe = resumed_settings(recipe, state.identity) if state else fit_recipe(recipe, given, folder)
-    stored = {name: value for name, value in folder.settings.items() if name != "seed"}
+    stored = {name: value for name, value in folder.settings.items() if name != "seed"} | {"task": settings.task}
     settings = settings.updated({**stored, **recipe, **given})
     pairs = leave_out_unsupported(pairs, settings.data.min_overlap)
-    sample = sample_of(pairs)
-    folder = replace(folder, config=replace(folder.config, writes_abstracts=are_mostly_abstracts(sample)))
+    samples = samples_of(pairs)
+    folder, sample = with_tasks(folder, settings.data.tasks, samples), list(chain(*samples.values()))
     if checkpoint:
         tokenizer = Tokenizer.from_pretrained(checkpoint)
     else:

@@ -30,7 +30,7 @@ DECIDING = {  # the settings that decide the weights, and their defaults
     )
     for name, field in options(group).items()
     if name != "recompute"  # which changes no number, and is the cure for running out of memory
-} | {"min_overlap": 0.0}
+} | {"min_overlap": 0.0, "tasks": ()}
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,20 @@ class TrainingSettings:
     def flat(self) -> dict[str, Any]:
         return {name: value for group in asdict(self).values() for name, value in group.items()}
 
+    @property
+    def task(self) -> str:
+        """The task that the run is scored on, and that its model then writes by default."""
+        return self.decoding.task or next(iter(self.data.tasks), "")
+
+    def check_tasks(self) -> None:
+        tasks = self.data.tasks
+        if self.task not in (tasks or [""]):
+            raise UserError(f"--task {self.task} is not among --tasks. Add it there.")
+        if tasks and self.files.target_field:
+            raise UserError("--tasks names the summary columns. Leave --target_field out.")
+        if len(set(tasks)) < len(tasks) or any(not task or "," in task for task in tasks):
+            raise UserError("--tasks takes each column's name once, with spaces between them: --tasks headline title")
+
     def identity(self, train: "Pairs", dev: "Pairs | None") -> dict[str, Any]:
         """What must not change for a resumed run to be the same run."""
         flat = self.flat()
@@ -77,8 +91,8 @@ class TrainingSettings:
             raise UserError(f"--num_layers {network.num_layers} is more than the model's {layers}. Lower it.")
         if network.freeze_layers > (kept := network.num_layers or layers):
             raise UserError(f"--freeze_layers {network.freeze_layers} is more than the model's {kept}. Lower it.")
-        objective = network.objective or folder.config.objective
-        if lengths.max_seq_len <= summary_room(lengths.max_target_len - 2, objective, lengths.long_source) + 2:
+        objective, marks = network.objective or folder.config.objective, 2 + bool(self.data.tasks)
+        if lengths.max_seq_len <= summary_room(lengths.max_target_len - 2, objective, lengths.long_source) + marks:
             raise UserError(
                 f"--max_seq_len {lengths.max_seq_len} leaves no room for a source beside "
                 f"--max_target_len {lengths.max_target_len}. Raise the first, or lower the second."

@@ -95,6 +95,7 @@ def fit(
             _, loader = create_data_loader(
                 pairs, tokenizer, args, "train", batch_sampler=batch_rows, settings=settings.batching,
                 long_source=args.long_source, objective=network.config.objective, copy_head=network.config.copy_head,
+                tasks=network.config.tasks,
             )  # fmt: skip
             batches = (Batch.of(arrays) for arrays in loader)
 
