@@ -150,5 +150,5 @@ def test_an_export_reads_windows_as_its_checkpoint_does(folder):
 
 
 def test_an_answer_is_found_anywhere_in_more_windows_than_training_saw(tmp_path):
-    model = needle.train(tmp_path, steps=150, windows=[1, 2, 3], sentences_each=1, threads=1)
+    model = needle.train(tmp_path, steps=110, windows=[1, 2, 3], sentences_each=1, threads=1)
     assert needle.share_found(model, needle.made_up_rows(20, [30], 1, seed=1)) >= 0.9

@@ -29,7 +29,7 @@ def test_the_task_picks_the_column_and_only_an_abstract_needs_a_full_stop(run):
         found = [(each.text, each.finished) for each in summarizer.summarize(ROWS[:2], task=task)]
         assert found == [(row[column], True) for row in ROWS[:2]]
     assert summarizer.summarize(ROWS[:1], task="title", max_chars=8)[0].text == "今日通车。"
-    assert [row.references for row in run.report.rows] == [(row["headline"],) for row in ROWS]
+    assert [row.references for row in run.report.rows] == [[row["headline"]] for row in ROWS]
     assert SummarizeRequest(texts=[], task="title").task == "title"
     with pytest.raises(UserError, match="Give one of: headline, title"):
         summarizer.summarize(ROWS, task="lead")

@@ -36,6 +36,7 @@ from unimo_sum.training.settings import TrainingSettings
 logger = logging.getLogger(__name__)
 SAMPLE_ROWS = 3000  # enough for percentiles and for frequent characters
 HELD_OUT_SHARE, HELD_OUT_ROWS = 0.05, 500
+NEARLY_ALL = 0.95
 LONG = 8192  # tokens; a text is not measured past this
 
 
@@ -217,16 +218,28 @@ class TokenLengths:
             float(np.mean([tokenizer.unk_token_id in title for title in titles])),
         )
 
-    def limits(self, folder: ModelFolder) -> dict[str, int]:
+    def limits(self, folder: ModelFolder, slots_take_room: bool) -> dict[str, int]:
         # The window stays the model's: a tighter one saves no time, and would cut longer articles in prediction.
         positions = folder.config.max_position_embeddings
         window = max(min(positions, 512), folder.settings["max_seq_len"])  # the second, if positions were stretched
-        return asdict(suggest_lengths(self.sources, self.titles, positions)) | {"max_seq_len": window}
+        fitted = suggest_lengths(self.sources, self.titles, positions // 2 if slots_take_room else positions)
+        return asdict(fitted) | {"max_seq_len": window}
 
-    def warn(self, lengths: LengthSettings, decoding: DecodingSettings, objective: str) -> None:
+    def room(self, lengths: LengthSettings, objective: str) -> np.ndarray:
+        """How many tokens of each source training can read."""
         titles = np.minimum(self.titles, lengths.max_target_len - MARKS).tolist()
         taken = np.array([summary_room(title, objective, lengths.long_source) for title in titles])
-        room = (lengths.max_seq_len - taken - MARKS) * windows_read(lengths)
+        return (lengths.max_seq_len - taken - MARKS) * windows_read(lengths)
+
+    def share_read(self, lengths: LengthSettings, objective: str) -> str:
+        """A sentence on how much of the sources training reads, or nothing if that is nearly all."""
+        share = np.minimum(self.room(lengths, objective) / np.maximum(self.sources, 1), 1).mean()
+        if share > NEARLY_ALL:
+            return ""
+        said = f"Training reads about {share:.0%} of a source, on average."
+        return said if lengths.long_source == "windows" else f"{said} --long_source windows reads more, in more time."
+
+    def warn(self, lengths: LengthSettings, decoding: DecodingSettings, objective: str) -> None:
         too_long = f"do not fit --max_seq_len {lengths.max_seq_len}, and are shortened by --long_source "
         too_long += lengths.long_source
         if lengths.long_source == "windows":
@@ -238,7 +251,7 @@ class TokenLengths:
             f"titles are longer than --max_dec_len {decoding.max_dec_len} lets a summary be": share_over(
                 self.titles + 1, decoding.max_dec_len
             ),
-            f"sources {too_long}": share_over(self.sources - room, 0),
+            f"sources {too_long}": share_over(self.sources - self.room(lengths, objective), 0),
             "titles have a character that the model cannot write (see --extend_vocab)": self.unwritable,
             "titles have line breaks, which the model cannot write (see --extend_vocab)": self.lines_lost,
         }

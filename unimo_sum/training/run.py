@@ -16,12 +16,14 @@ from unimo_sum.errors import UserError
 from unimo_sum.metrics.report import Report
 from unimo_sum.model.folder import ModelFolder, is_model_file
 from unimo_sum.prediction.job import check_output_path
+from unimo_sum.prediction.tuning import as_flags
 from unimo_sum.recipes import is_recipe, read_config
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import resolved
 from unimo_sum.runtime.log import kept_warnings, log_to_stderr
 from unimo_sum.runtime.startup import start_paddle
 from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.training.abstracts import recipe_for_abstracts
 from unimo_sum.training.closing import closing_lines
 from unimo_sum.training.dataset import (
     TokenLengths,
@@ -33,7 +35,7 @@ from unimo_sum.training.dataset import (
     with_tasks,
 )
 from unimo_sum.training.run_folder import RunFolder, State, check_same_run, read_state
-from unimo_sum.training.settings import NAMES, TrainingSettings, fit_recipe, resumed_settings
+from unimo_sum.training.settings import DECIDING, NAMES, TrainingSettings, fit_recipe, resumed_settings
 
 logger = logging.getLogger(__name__)
 OUT_OF_MEMORY = (
@@ -59,7 +61,7 @@ class Prepared:
     dev: Pairs | None
     state: State | None  # of the checkpoint to go on from
     fixed: set[str]  # the settings that the user or the recipe chose
-    refitted: str
+    notes: list[str]  # on what was chosen for the user
 
 
 def train(
@@ -134,19 +136,29 @@ def prepare(
     else:
         tokenizer = prepare_tokenizer(folder, settings.vocabulary, sample)
     lengths = TokenLengths.of(sample, tokenizer, settings.network.copy_head or folder.config.copy_head)
-    unfitted = settings
+    notes = []
+    abstracts = [title for task in folder.config.abstract_tasks for _, title in samples.get(task, ())]
+    if recipe and abstracts:
+        wanted = recipe_for_abstracts(recipe, list(map(tokenizer.tokenize, abstracts)), settings.lengths)
+        kept = {*given, *(DECIDING if checkpoint else ())}
+        changes = {name: value for name, value in wanted.items() if name not in kept}
+        recipe, settings = {**recipe, **changes}, settings.updated(changes)
+        notes.append(f"The summaries are abstracts, so the recipe chose {as_flags(changes)}." if changes else "")
+    unfitted, objective = settings, settings.network.objective or folder.config.objective
     if settings.data.fit_lengths and not checkpoint:
-        settings = settings.updated({**lengths.limits(folder), **recipe, **given})
-    if refitted := refitted_lengths(unfitted, settings):
-        logger.info("%s", refitted)
+        slots_take_room = objective == "mask_slot" and settings.lengths.long_source != "windows"
+        settings = settings.updated({**lengths.limits(folder, slots_take_room), **recipe, **given})
+    notes += [refitted_lengths(unfitted, settings), lengths.share_read(settings.lengths, objective) if recipe else ""]
+    for note in (notes := list(filter(None, notes))):
+        logger.info("%s", note)
     settings.check(folder, tokenizer)
     if checkpoint and state:
         check_same_run(checkpoint, state, settings.identity(pairs, dev))
-    lengths.warn(settings.lengths, settings.decoding, settings.network.objective or folder.config.objective)
+    lengths.warn(settings.lengths, settings.decoding, objective)
     if tags := frequent_tags([title for _, title in sample]):
         logger.warning("%s", tags)
 
-    return Prepared(settings, folder, tokenizer, pairs, dev, state, {*recipe, *given}, refitted)
+    return Prepared(settings, folder, tokenizer, pairs, dev, state, {*recipe, *given}, notes)
 
 
 def fit_and_explain(run: Prepared, warnings: list[str]) -> Run:
@@ -161,7 +173,7 @@ def fit_and_explain(run: Prepared, warnings: list[str]) -> Run:
         if "gloo/transport" in str(error):
             raise ConnectionError("Lost another rank. See its log/workerlog.N, then add --resume.") from error
         raise
-    notes = [*warnings, *filter(None, [run.refitted])]
+    notes = [*warnings, *run.notes]
     logger.info("\n".join(closing_lines(model, report, state, run.settings, notes)))
     return Run(str(model), report)
 
