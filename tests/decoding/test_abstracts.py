@@ -11,7 +11,7 @@ from unimo_sum.decoding.constraints import Constraints
 from unimo_sum.decoding.draft import Draft
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.sentences import whole_sentences
+from unimo_sum.tokenizer.sentences import is_abstract, whole_sentences
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
 
@@ -111,3 +111,8 @@ def test_what_an_abstract_may_be(stock_folder, text, settings, can_be_written):
 )
 def test_where_sentences_end(text, whole, rest):
     assert whole_sentences(text) == (whole, rest)
+
+
+def test_what_counts_as_an_abstract():
+    assert all(map(is_abstract, ["通车\n开放", "通车。开放。", "通车，开放，停车，开学。"]))
+    assert not any(map(is_abstract, ["通车了！市民点赞", "通车，开放。", "Rain delays the match."]))

@@ -123,3 +123,17 @@ def test_join_words_differs_from_gluing_only_between_english_words(words, text):
 )
 def test_an_article_suits_its_word_unless_both_are_copied(title, wanted):
     assert rewritten(title, "He wrote a error.") == wanted
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "He won (twice). Fans left.",
+        "He won. E-mail came.",
+        'He won. "Fans left," we said.',
+        'We said "Go on." Fans left.',
+    ],
+)
+def test_sentences_from_different_places_are_cased_and_spaced_as_sentences(title):
+    text = 'He won (twice). So, i.e. now. "Fans left," we said. We said "Go on." He won. No. E-mail came. Fans left.'
+    assert rewritten(title, text) == title

@@ -61,7 +61,7 @@ def _gaps(words: list[Word], written: list[str], places: list[int | None], index
     gaps = usual_gaps(written)
     for at in range(1, len(words)):
         place = places[at] if _continues(places, at) else _place_of_second(words[at - 1 : at + 1], index)
-        if place is None:
+        if place is None or _opens_as_in_source(at, written, places, index):
             continue
         gap = _UNPRINTED.sub("", index.gap_before(place))
         wrapped = "\n" in gap and has_cjk(written[at - 1] + written[at])  # Chinese lines break anywhere
@@ -69,6 +69,14 @@ def _gaps(words: list[Word], written: list[str], places: list[int | None], index
         if not (wrapped or stray):
             gaps[at] = " " if any(map(str.isspace, gap)) else "\u200d" * ("\u200d" in gap)  # it joins emoji
     return gaps
+
+
+def _opens_as_in_source(at: int, written: list[str], places: list[int | None], index: SourceWords) -> bool:
+    """Whether a word spliced on after a stop or a quote had a space before it. Elsewhere the two may stand tight."""
+    place, word = places[at], written[at]
+    if not place or written[at - 1] not in (".", '"') or word[0].isdigit() or has_cjk(word):
+        return False
+    return index.gap_before(place).isspace() and not _continues(places, at)
 
 
 def _align(words: list[Word], index: SourceWords) -> list[int | None]:

@@ -9,6 +9,7 @@ from unimo_sum.tokenizer.scripts import has_cjk
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 OPENING_SHARE = 1 / 3  # of the budget; the first sentence is kept whatever its length
+HEADLINE_CLAUSES = 3  # at most
 _CLOSERS = "\"'”’」』)）"
 _SENTENCE_END = re.compile(
     rf"[。！？；\n][。！？{_CLOSERS}]*\s*"
@@ -45,8 +46,9 @@ def whole_sentences(summary: str) -> tuple[list[str], str]:
 
 
 def is_abstract(summary: str) -> bool:
-    """Whether it has several lines, or several sentences and a stop at its end."""
-    return "\n" in summary or (len(split_sentences(summary)) > 1 and not whole_sentences(summary)[1])
+    """Whether it has several lines, or ends with a stop after several sentences or, as Chinese may, many clauses."""
+    is_long = len(split_sentences(summary)) > 1 or len(split_clauses(summary)) > HEADLINE_CLAUSES
+    return "\n" in summary or (is_long and not whole_sentences(summary)[1])
 
 
 def split_clauses(text: str) -> list[str]:
