@@ -54,8 +54,8 @@ def train(folder, steps, windows, sentences_each, **settings):
     return unimo_sum.train(rows, model_name_or_path=folder / "start", save_dir=folder, **fixed | settings).best_model
 
 
-def share_found(model, rows, **settings):
-    summaries = unimo_sum.Summarizer.from_pretrained(model, **settings).summarize(rows)
+def share_found(model, rows):
+    summaries = unimo_sum.Summarizer.from_pretrained(model).summarize(rows)
     return np.mean([summary.text == row["title"] for summary, row in zip(summaries, rows, strict=True)])
 
 
@@ -69,8 +69,7 @@ def main():
         model = train(Path(folder), args.steps, range(1, 7), 2, objective=args.objective, seed=args.seed)
         for windows in (6, 30):
             rows = made_up_rows(100, [windows], 2, seed=1)
-            found = [share_found(model, rows, long_source=way) for way in ("windows", "truncate")]
-            print(f"{windows} windows: {found[0]:.1%} of {len(rows)} found; {found[1]:.1%} with the source cut")
+            print(f"{windows} windows: {share_found(model, rows):.1%} of {len(rows)} found")
 
 
 if __name__ == "__main__":

@@ -2,11 +2,10 @@
 
     python benchmarks/window_cost.py --model google-bert/bert-base-chinese --chars 5000
 
-The model may be an export. Memory is the process's peak, and that less the peak after a one-line text.
+The model may be an export. Memory is the process's peak, weights included.
 """
 
 import argparse
-import resource
 import time
 from itertools import cycle, islice
 from pathlib import Path
@@ -23,10 +22,10 @@ def summarize(model, chars, threads):
     summarizer = Summarizer.from_pretrained(model, **settings)
     text = "".join(islice(cycle("".join(row["content"] for row in read_rows(ARTICLES, 1000))), chars))
     summarizer.summarize(text[:20], min_dec_len=1, max_dec_len=2)
-    before, started = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, time.process_time()
+    started = time.process_time()
     (summary,), seconds = timed(lambda: summarizer.summarize(text))
     assert not summary.truncated
-    return {"seconds": seconds, "cpu_seconds": time.process_time() - started, "mib_before": before}
+    return {"seconds": seconds, "cpu_seconds": time.process_time() - started}
 
 
 def main():
@@ -39,10 +38,8 @@ def main():
         measure(__file__, summarize, model=args.model, chars=chars, threads=args.threads)
         for chars in (args.chars, 10 * args.chars)
     )
-    for result in (short, long):
-        result["mib_added"] = result["mib"] - result["mib_before"]
-    for name in ("seconds", "cpu_seconds", "mib", "mib_added"):
-        print(f"{name:12}{short[name]:10.2f}{long[name]:10.2f}{long[name] / max(short[name], 1e-9):8.1f}×")
+    for name in ("seconds", "cpu_seconds", "mib"):
+        print(f"{name:12}{short[name]:10.2f}{long[name]:10.2f}{long[name] / short[name]:8.1f}×")
 
 
 if __name__ == "__main__":
