@@ -93,6 +93,9 @@ class DecodingSettings:
     seed: int = option(1, "Seed of sampling and of training.", ge=0, lt=2**32)
     no_repeat_ngram_size: int = option(0, "Write no run of this many tokens twice, unless the source does.", ge=0)
     repetition_penalty: float = option(1.0, "Multiplies the log-probability of a token already written.", ge=1, le=100)
+    splice_penalty: float = option(
+        0.0, "Log-probability that copying pays to go back in the source, or to another sentence.", ge=0, le=100
+    )
     banned_words: tuple[str, ...] = option((), "Words that no summary may hold, in any letter case.")
     max_chars: int | None = option(None, "Most characters of a summary. The search ends in time.", ge=1)
     close_brackets: bool = option(False, "Make quotes and brackets that open also close.")
@@ -101,7 +104,7 @@ class DecodingSettings:
         "score", "Pick the hypothesis with the best score, or the one closest to the others, or to extra samples."
     )
     whole_words: bool = option(
-        False, "Write only numbers (and, in Chinese, Latin words) that the source has, and never half of its words."
+        False, "Write a number (and, in Chinese, a Latin word) only whole, and only if the source has it."
     )
     prefix: str = option("", "Every summary starts with this. A `prefix` column sets it for a row.")
     keywords: tuple[str, ...] = option(
@@ -126,7 +129,7 @@ class DecodingSettings:
     @property
     def constrained(self) -> bool:
         limits = self.no_repeat_ngram_size, self.banned_words, self.max_chars, self.close_brackets, self.whole_words
-        return any(limits) or self.repetition_penalty != 1 or self.steered
+        return any(limits) or self.repetition_penalty != 1 or self.splice_penalty > 0 or self.steered
 
     @property
     def steered(self) -> bool:

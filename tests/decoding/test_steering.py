@@ -102,10 +102,6 @@ ARTICLE = "北京市一名老人获救后被送往医院，花费1000万元，�
     ("summary", "allowed"),
     [
         ("老人获救花费1000万元", True),
-        ("北京老人被送医院", False),  # 送往
-        ("北京老人获救", True),  # a word within a word
-        ("一名老获救", False),
-        ("医院救后被送往", False),
         ("花费1000亿元", False),
         ("花费1000元", False),
         ("花费100万元", False),
@@ -125,6 +121,15 @@ def test_whole_words(stock_folder, summary, allowed):
     rules = Constraints(Draft(read_source(ARTICLE, tokenizer, 99), asked, ModelConfig()))
     ids = [*tokenizer.tokenize(summary), rules.draft.end]
     assert all(rules.allows(tuple(ids[:at]), token) for at, token in enumerate(ids)) == allowed
+
+
+@pytest.mark.parametrize(
+    ("summary", "whole"), [("老人获救", True), ("老人被送", False), ("一名老", False), ("老人在北京", True)]
+)
+def test_under_max_chars_half_a_word_is_no_ending(stock_folder, summary, whole):
+    tokenizer = Tokenizer.from_pretrained(stock_folder).with_tokens(re.findall("[一-鿿]", ARTICLE + summary))
+    rules = Constraints(Draft(read_source(ARTICLE, tokenizer, 99), DecodingSettings(max_chars=9), ModelConfig()))
+    assert rules.ends_well(tuple(tokenizer.tokenize(summary))) == whole
 
 
 def test_a_model_that_loves_digits_writes_only_the_sources(stock_folder):

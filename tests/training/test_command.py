@@ -96,13 +96,13 @@ def test_the_dev_output_keeps_every_reference(train, cli):
 def test_a_run_ends_by_tuning_what_was_not_given(train, cli, copying_folder):
     shutil.copytree(copying_folder, "start")
     content = json.loads(text_of("start/unimo_sum.json"))
-    content["settings"] |= {"min_dec_len": 1, "length_penalty": -10}  # far too short for these titles
+    content["settings"] |= {"min_dec_len": 1, "length_penalty": 10}  # which makes them run on
     Path("start/unimo_sum.json").write_text(json.dumps(content))
     evaluate = "--do_eval --eval_file train.jsonl"  # the dev rows are too few to prove a gain
     result = train(
         evaluate, "--model_name_or_path start --max_steps 1 --learning_rate 0 --tune_decoding --select score"
     )
-    assert stored("run/model_best")["length_penalty"] > stored("run/model_1")["length_penalty"] == -10
+    assert stored("run/model_best")["length_penalty"] < stored("run/model_1")["length_penalty"] == 10
     assert f"length_penalty: {stored('run/model_best')['length_penalty']}" in text_of("run/model_best/README.md")
     assert "--select" not in result.err
     again = cli(

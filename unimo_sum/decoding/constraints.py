@@ -9,7 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from unimo_sum.decoding.draft import Draft, Tokens
-from unimo_sum.decoding.whole_words import SourceNumbers, WholeWords
+from unimo_sum.decoding.splices import Splices
+from unimo_sum.decoding.whole_words import SourceNumbers, WordEnds
 
 BRACKETS = ("“”", "‘’", "《》", "〈〉", "「」", "『』", "（）", "【】", "〔〕", "()", "[]", "{}", '""')
 
@@ -148,13 +149,12 @@ class Constraints:
     def __init__(self, draft: Draft) -> None:
         self.draft, settings = draft, draft.settings
         self.brackets, self.keywords = Brackets(draft), Keywords(draft)
-        self.words = WholeWords(draft) if settings.whole_words or settings.max_chars else None
+        self.words = WordEnds(draft) if settings.max_chars else None
         self.numbers = SourceNumbers(draft) if settings.whole_words else None
         wanted: list[Constraint | None] = [  # the cheap ones first
             MinLength(draft),
             NoRepeats(draft, settings.no_repeat_ngram_size) if settings.no_repeat_ngram_size else None,
             self.brackets if settings.close_brackets else None,
-            self.words if settings.whole_words else None,
             self.numbers,
             self.keywords if settings.keywords else None,
             Room(draft, self.brackets, self.keywords) if settings.constrained else None,
@@ -162,6 +162,7 @@ class Constraints:
         ]
         self.rules = [rule for rule in wanted if rule]
         self.repeated_token = NoRepeats(draft, 1) if settings.repetition_penalty != 1 else None
+        self.splices = Splices(draft) if settings.splice_penalty else None
 
     @cached_property
     def ways_out(self) -> list[int]:
@@ -191,7 +192,7 @@ class Constraints:
 
     def ends_well(self, tokens: Tokens) -> bool:
         """False if ending here leaves half of a word, as a tight --max_chars tempts a model to."""
-        return self.words is None or self.words.allows(tokens, self.draft.end)
+        return self.words is None or self.words.is_whole(tokens)
 
     def trimmed(self, tokens: Tokens) -> Tokens:
         """What can be printed of a hypothesis that could not end: no half of a number, and no unclosed mark."""
@@ -201,10 +202,13 @@ class Constraints:
         return tuple(token for place, token in enumerate(tokens) if place not in unclosed)
 
     def adjust(self, beams: list[Tokens], ids: np.ndarray, log_probs: np.ndarray) -> None:
-        """Change the scores of the beams' choices in place: the prefix is certain, and repeats are penalized."""
+        """Change the scores of the beams' choices in place: the prefix is certain, and repeats and splices pay."""
         if (length := len(beams[0])) < len(self.draft.prefix):
             log_probs[:] = np.where((ids == self.draft.prefix[length]) & (log_probs > -np.inf), 0, -np.inf)
-        elif self.repeated_token:
-            for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
+            return
+        for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
+            if self.repeated_token:
                 repeats = [token for token in set(tokens) if not self.repeated_token.allows(tokens, token)]
                 own_log_probs[(own_ids[:, None] == repeats).any(1)] *= self.draft.settings.repetition_penalty
+            if self.splices:
+                self.splices.charge(tokens, own_ids, own_log_probs)

@@ -1,8 +1,8 @@
-"""The constraints of `--whole_words`: what a summary takes from its source, it takes whole."""
+"""What a summary takes from its source, it takes whole: numbers, and the word that it ends on."""
 
 import re
 import unicodedata
-from collections import defaultdict
+from itertools import pairwise
 
 from unimo_sum.decoding.draft import Draft, Tokens
 from unimo_sum.metrics.units import segmenter
@@ -48,33 +48,17 @@ class SourceNumbers:
         return True
 
 
-class WholeWords:
-    """A Chinese word of the source is neither left half-written nor entered in its middle.
-
-    Two tokens in a row are taken for a copy of the places where the source has them. If all of those lie within a
-    word, the summary must have that word's earlier part before them, and must go on with its later part.
-    """
+class WordEnds:
+    """Whether a summary stops within a Chinese word, going by the places where the source has its last two tokens."""
 
     def __init__(self, draft: Draft) -> None:
-        self.draft, self.ids, source = draft, draft.source.copy_ids, draft.source
-        self.places: dict[Tokens, list[int]] = defaultdict(list)  # of the second token of each pair
-        for place in range(2, len(self.ids) - 1):
-            self.places[self.ids[place - 1], self.ids[place]].append(place)
+        self.keywords, source = draft.keywords.values(), draft.source
         # Search mode also gives the words within a word, so that 北京 can be taken from 北京市.
         words = segmenter().tokenize(source.text, mode="search", HMM=False) if has_han(source.text) else ()
         spans = [(start, end) for word, start, end in words if has_han(word)]
-        inside = {at for start, end in spans for at in range(start + 1, end)}
-        no_start, no_end = inside - {start for start, _ in spans}, inside - {end for _, end in spans}
-        self.can_start = [start not in no_start for start, _ in source.offsets]
-        self.can_end = [end not in no_end for _, end in source.offsets]
+        inside = {at for start, end in spans for at in range(start + 1, end)} - {end for _, end in spans}
+        ends = list(zip(pairwise(source.copy_ids), source.offsets[1:], strict=True))
+        self.halves = {pair for pair, _ in ends} - {pair for pair, (_, end) in ends if end not in inside}
 
-    def allows(self, tokens: Tokens, token: int) -> bool:
-        if len(tokens) == len(self.draft.prefix) or any(token in own for own in self.draft.keywords.values()):
-            return True
-        left = self.places.get(tokens[-2:])
-        if left and not any(self.can_end[place] or self.ids[place + 1] == token for place in left):
-            return any(tokens[-len(own) :] == own for own in self.draft.keywords.values())
-        entered = self.places.get((tokens[-1], token))
-        return not entered or any(
-            self.can_start[place - 1] or tokens[-2:-1] == (self.ids[place - 2],) for place in entered
-        )
+    def is_whole(self, tokens: Tokens) -> bool:
+        return tokens[-2:] not in self.halves or any(tokens[-len(own) :] == own for own in self.keywords)

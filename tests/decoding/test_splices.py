@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from tests.tiny import short_rows
+from unimo_sum import Summarizer
+from unimo_sum.decoding.draft import Draft
+from unimo_sum.decoding.splices import Splices
+from unimo_sum.model.config import ModelConfig
+from unimo_sum.settings import DecodingSettings
+from unimo_sum.tokenizer.source import read_source
+from unimo_sum.tokenizer.unimo import Tokenizer
+
+ARTICLE = "新桥今天正式通车，市民出行方便。老街夜市开放，市民很高兴。"
+
+
+def splices_in(summary, source, prefix=""):
+    draft = Draft(source, DecodingSettings(splice_penalty=1, prefix=prefix), ModelConfig())
+    ids, splices = [*source.copy_ids_of(summary), draft.end], Splices(draft)
+    paid = np.zeros((len(ids), 1))
+    for at in range(len(draft.prefix), len(ids)):
+        splices.charge(tuple(ids[:at]), np.array([ids[at]]), paid[at])
+    return -paid.sum()
+
+
+@pytest.mark.parametrize(
+    ("summary", "prefix", "count"),
+    [
+        ("新桥通车", "", 0),
+        ("新桥已通车", "", 0),
+        ("新桥今天正式通车", "", 0.5),
+        ("今天新桥通车", "", 1),
+        ("新桥开放", "", 1),
+        ("老街通车", "", 2),
+        ("老街已通车", "", 2),
+        ("夜市开放市民高兴", "", 0),  # the second 市民
+        ("市民高兴", "", 0),
+        ("新桥新桥", "", 1),
+        ("老街：新桥通车", "老街：", 0),  # the editor's words are no copy
+    ],
+)
+def test_what_is_a_splice(stock_folder, summary, prefix, count):
+    tokenizer = Tokenizer.from_pretrained(stock_folder).with_tokens(list(ARTICLE + summary))
+    assert splices_in(summary, read_source(ARTICLE, tokenizer, 99), prefix) == count
+
+
+def test_the_search_splices_less_and_pays_for_the_rest(slot_folder):
+    summarizer, tokenizer = Summarizer.from_pretrained(slot_folder), Tokenizer.from_pretrained(slot_folder)
+    texts = [row["content"] for row in short_rows(20)]
+    free, penalized = (summarizer.summarize(texts, splice_penalty=price, length_penalty=0) for price in (1e-9, 2))
+    before, after = (
+        [splices_in(each.text, read_source(text, tokenizer, 99)) for each, text in zip(found, texts, strict=True)]
+        for found in (free, penalized)
+    )
+    assert sum(after) < sum(before)
+    same = [row for row in range(len(texts)) if free[row].text == penalized[row].text]
+    paid = [free[row].score - penalized[row].score for row in same]
+    assert paid == pytest.approx([2 * after[row] for row in same], abs=1e-4)
