@@ -10,7 +10,8 @@ import numpy as np
 
 from unimo_sum.decoding.abstracts import Sentences
 from unimo_sum.decoding.draft import Draft, Tokens
-from unimo_sum.decoding.whole_words import SourceNumbers, WholeWords
+from unimo_sum.decoding.splices import Splices
+from unimo_sum.decoding.whole_words import SourceNumbers, WordEnds
 
 LONG_PHRASE = 12  # tokens that an abstract does not repeat, unless --no_repeat_ngram_size says otherwise
 BRACKETS = ("“”", "‘’", "《》", "〈〉", "「」", "『』", "（）", "【】", "〔〕", "()", "[]", "{}", '""')
@@ -160,7 +161,7 @@ class Constraints:
     def __init__(self, draft: Draft) -> None:
         self.draft, settings = draft, draft.settings
         self.brackets, self.keywords = Brackets(draft), Keywords(draft)
-        self.words = WholeWords(draft) if settings.whole_words or settings.max_chars else None
+        self.words = WordEnds(draft) if settings.max_chars else None
         self.numbers = SourceNumbers(draft) if settings.whole_words else None
         self.sentences = Sentences(draft) if draft.is_abstract else None
         self.full: dict[Tokens, Tokens] = {}  # beams of an abstract that must end, and what is kept of each
@@ -170,7 +171,6 @@ class Constraints:
             MinChars(draft) if settings.min_chars else None,
             NoRepeats(draft, phrase) if phrase else None,
             self.brackets if settings.close_brackets else None,
-            self.words if settings.whole_words else None,
             self.numbers,
             self.sentences,
             self.keywords if settings.keywords else None,
@@ -179,6 +179,7 @@ class Constraints:
         ]
         self.rules = [rule for rule in wanted if rule]
         self.repeated_token = NoRepeats(draft, 1) if settings.repetition_penalty != 1 else None
+        self.splices = Splices(draft) if settings.splice_penalty else None
 
     @cached_property
     def ways_out(self) -> list[int]:
@@ -210,7 +211,7 @@ class Constraints:
 
     def ends_well(self, tokens: Tokens) -> bool:
         """False if ending here leaves half of a word, as a tight --max_chars tempts a model to."""
-        return self.words is None or self.words.allows(tokens, self.draft.end)
+        return self.words is None or self.words.is_whole(tokens)
 
     def trimmed(self, tokens: Tokens) -> Tokens:
         """What can be printed of a hypothesis that could not end: no half sentence or number, and no unclosed mark."""
@@ -222,16 +223,18 @@ class Constraints:
         return tuple(token for place, token in enumerate(tokens) if place not in unclosed)
 
     def adjust(self, beams: list[Tokens], ids: np.ndarray, log_probs: np.ndarray) -> None:
-        """Change the scores of the beams' choices in place: the prefix is certain, and repeats are penalized."""
+        """Change the scores of the beams' choices in place: the prefix is certain, and repeats and splices pay."""
         if (length := len(beams[0])) < len(self.draft.prefix):
             log_probs[:] = np.where((ids == self.draft.prefix[length]) & (log_probs > -np.inf), 0, -np.inf)
-        elif self.repeated_token:
-            for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
+            return
+        for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
+            if self.repeated_token:
                 repeats = [token for token in set(tokens) if not self.repeated_token.allows(tokens, token)]
                 own_log_probs[(own_ids[:, None] == repeats).any(1)] *= self.draft.settings.repetition_penalty
-        if self.sentences and length >= len(self.draft.prefix):
-            for beam in zip(beams, ids, log_probs, strict=True):
-                self.end_if_full(self.sentences, *beam)
+            if self.splices:
+                self.splices.charge(tokens, own_ids, own_log_probs)
+            if self.sentences:
+                self.end_if_full(self.sentences, tokens, own_ids, own_log_probs)
 
     def end_if_full(self, sentences: Sentences, tokens: Tokens, ids: np.ndarray, log_probs: np.ndarray) -> None:
         """An abstract with no room for its likeliest token ends, at that token's price, with its last whole sentence.
