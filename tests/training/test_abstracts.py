@@ -21,7 +21,8 @@ def test_a_recipe_says_what_it_chose_and_how_much_is_read(base_folder):
     run = prepared(base_folder, ABSTRACT)
     lengths, decoding = run.settings.lengths, run.settings.decoding
     assert (lengths.long_source, decoding.max_dec_len, decoding.no_repeat_ngram_size) == ("truncate", 18, 5)
-    assert run.notes[0] == "The summaries are abstracts, so the recipe chose --no_repeat_ngram_size 5."
+    assert run.notes[0].startswith("The summaries are abstracts, so the recipe chose --no_repeat_ngram_size 5")
+    assert decoding.splice_penalty == 0
     assert run.notes[-1].startswith("Training reads about 49% of a source")  # 491 of 1,000
 
 

@@ -17,6 +17,8 @@ def recipe_for_abstracts(
     """The recipe's values that must change, given the ids of some abstracts."""
     # A headline's ban would let an abstract name its subject only once.
     changes: dict[str, Any] = {"no_repeat_ngram_size": percentile(list(map(shortest_unrepeated, abstracts)), WRITABLE)}
+    if recipe.get("splice_penalty"):  # an abstract is meant to draw on many sentences
+        changes["splice_penalty"] = 0.0
     longest = percentile(list(map(len, abstracts)), COVERED)
     crowds_the_source = target_length(longest, "mask_slot") > lengths.max_seq_len // 2
     if recipe.get("objective") == "mask_slot" and crowds_the_source and lengths.long_source != "windows":
