@@ -26,3 +26,4 @@ tune_decoding: true
 num_beams: 4
 no_repeat_ngram_size: 3
 close_brackets: true
+whole_words: true

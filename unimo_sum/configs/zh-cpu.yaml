@@ -4,12 +4,14 @@ model_name_or_path: google-bert/bert-base-chinese
 do_train: true
 do_eval: true
 
+objective: mask_slot
 copy_head: true
 extend_vocab: true
 freeze_embeddings: true
 freeze_layers: 4
 dropout: 0.0
 
+min_overlap: 0.6
 fit_lengths: true
 batch_size: 8
 learning_rate: 2.0e-4
@@ -21,8 +23,10 @@ logging_steps: 20
 save_every_epoch: true
 save_total_limit: 2
 max_eval_samples: 200
-tune_decoding: true
 
-num_beams: 4
+num_beams: 6
+length_penalty: 1.0
+splice_penalty: 3.0
+whole_words: true
 no_repeat_ngram_size: 3
 close_brackets: true

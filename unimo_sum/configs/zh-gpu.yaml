@@ -21,3 +21,4 @@ tune_decoding: true
 
 no_repeat_ngram_size: 3
 close_brackets: true
+whole_words: true

@@ -1,5 +1,6 @@
 """`--splice_penalty`: a price on joining distant parts of the source, which is how most untrue headlines are made."""
 
+import re
 from bisect import bisect
 from collections import defaultdict
 from itertools import accumulate
@@ -7,31 +8,47 @@ from itertools import accumulate
 import numpy as np
 
 from unimo_sum.decoding.draft import Draft, Tokens
-from unimo_sum.tokenizer.sentences import split_sentences
+from unimo_sum.tokenizer.sentences import split_clauses, split_sentences
+from unimo_sum.tokenizer.source import Source
 
+GOES_ON = re.compile(r"\w| [A-Za-z]")  # after a token that is not the last of its clause
 MOST_PLACES = 8  # at which a summary is taken to be copying, so that a long source's common pairs stay cheap
-VERBATIM = 0.5  # splices that an unbroken copy pays, or the penalty would make copying a sentence the best headline
+BROKEN_CLAUSE = 0.5  # of a splice: to end within a clause, or to leave it there for another
+VERBATIM = 0.5  # of a splice: an unbroken copy pays too, or copying a sentence would make the best headline
+
+
+def part_numbers(parts: list[str], source: Source) -> list[int]:
+    """Which of the parts of the source's text each token is in."""
+    ends = list(accumulate(map(len, parts)))
+    return [bisect(ends, start) for start, _ in source.offsets]
 
 
 class Splices:
     """Two tokens in a row that the source has too are a copy of that place.
 
-    From one copy to the next, going back is a splice, and so is changing sentence. Skipping ahead is free.
+    From one copy to the next, going back is a splice, and so is changing sentence. Skipping ahead in a clause is free.
     """
 
     def __init__(self, draft: Draft) -> None:
         self.draft, source = draft, draft.source
-        ends = list(accumulate(map(len, split_sentences(source.text))))
-        self.sentences = [bisect(ends, start) for start, _ in source.offsets]
+        sentences = split_sentences(source.text)
+        self.sentences = part_numbers(sentences, source)
+        self.clauses = part_numbers([clause for each in sentences for clause in split_clauses(each)], source)
+        self.goes_on = [GOES_ON.match(source.text, end) is not None for _, end in source.offsets]
         self.followers: dict[int, dict[int, list[int]]] = defaultdict(dict)  # each token's, and their places
         for place in range(2, len(source.copy_ids) - 1):
             self.followers[source.copy_ids[place - 1]].setdefault(source.copy_ids[place], []).append(place)
         self.written = "".join(map(chr, source.copy_ids))
         self.copying: dict[Tokens, list[int]] = {}
 
-    def count(self, earlier: list[int], place: int) -> int:
+    def between(self, left: int, entered: int) -> float:
+        if self.sentences[left] != self.sentences[entered]:
+            return 1 + (entered <= left)
+        return (entered <= left) + BROKEN_CLAUSE * (self.goes_on[left] and self.clauses[left] != self.clauses[entered])
+
+    def count(self, earlier: list[int], place: int) -> float:
         """The fewest splices from one of the earlier places to this one."""
-        return min(((place <= at) + (self.sentences[place] != self.sentences[at]) for at in earlier), default=0)
+        return min((self.between(at, place) for at in earlier), default=0)
 
     def places(self, tokens: Tokens) -> list[int]:
         """Where the last copy in `tokens` may end, by the fewest splices."""
@@ -51,5 +68,7 @@ class Splices:
             for token, places in self.followers[tokens[-1]].items():
                 if count := min(self.count(earlier, place) for place in places):
                     log_probs[ids == token] -= penalty * count
+            if tokens[-1] in self.followers[tokens[-2]] and all(self.goes_on[at] for at in earlier):
+                log_probs[ids == self.draft.end] -= penalty * BROKEN_CLAUSE
         if "".join(map(chr, tokens)) in self.written:
             log_probs[ids == self.draft.end] -= penalty * VERBATIM

@@ -29,13 +29,17 @@ def split_sentences(text: str) -> list[str]:
     return split_after(_SENTENCE_END, text)
 
 
+def split_clauses(sentence: str) -> list[str]:
+    return split_after(_CLAUSE_END, sentence)
+
+
 def select_sentences(text: str, tokenizer: Tokenizer, budget: int) -> str:
     """The chosen sentences in their order. The last may overflow `budget`, for the caller to cut."""
     units: list[tuple[str, list[int]]] = []
     for sentence in split_sentences(text):
         ids = tokenizer.tokenize(sentence)
         if len(ids) > budget:  # it can never be taken whole
-            units += [(clause, tokenizer.tokenize(clause)) for clause in split_after(_CLAUSE_END, sentence)]
+            units += [(clause, tokenizer.tokenize(clause)) for clause in split_clauses(sentence)]
         elif ids:
             units.append((sentence, ids))
     has_space_token = tokenizer.wordpiece.space_id is not None
