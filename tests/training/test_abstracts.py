@@ -26,7 +26,9 @@ def test_a_recipe_says_what_it_chose_and_how_much_is_read(base_folder):
     assert run.notes[-1].startswith("Training reads about 49% of a source")  # 491 of 1,000
 
 
-@pytest.mark.parametrize(("title", "given"), [("新桥今日通车", {}), (ABSTRACT, {"no_repeat_ngram_size": 3})])
+@pytest.mark.parametrize(
+    ("title", "given"), [("新桥今日通车", {}), (ABSTRACT, {"no_repeat_ngram_size": 3, "splice_penalty": 1})]
+)
 def test_headlines_and_the_users_flags_are_left_alone(base_folder, title, given):
     run = prepared(base_folder, title, long_source="windows", **given)
     assert (run.settings.decoding.no_repeat_ngram_size, len(run.notes)) == (3, 1)

@@ -117,7 +117,7 @@ def fit_recipe(recipe: Mapping[str, Any], given: Mapping[str, Any], folder: "Mod
     if "freeze_layers" in recipe:
         fitted["freeze_layers"] = recipe["freeze_layers"] * min(layers, RECIPE_LAYERS) // RECIPE_LAYERS
     if folder.summarizes or folder.model_type == "unimo":  # it has learnt to write in one way already
-        fitted.pop("objective", None)
+        fitted |= {"objective": None} if recipe else {}
     return fitted
 
 
