@@ -148,7 +148,7 @@ def test_a_killed_run_resumes(predict, copying_folder, tmp_path):
 def test_tune_stores_settings_that_predict_then_uses(cli, copying_folder, articles):
     model = ["--model_name_or_path", shutil.copytree(copying_folder, "model")]
     stored = json.loads(Path("model/unimo_sum.json").read_text())
-    stored["settings"] |= {"min_dec_len": 13}  # far too long for these titles
+    stored["settings"] |= {"min_dec_len": 1, "length_penalty": 10}  # which makes them run on
     Path("model/unimo_sum.json").write_text(json.dumps(stored))
 
     def rouge_l():
@@ -157,10 +157,10 @@ def test_tune_stores_settings_that_predict_then_uses(cli, copying_folder, articl
         return float(next(line for line in figures.splitlines() if line.startswith("predictions")).split()[7])
 
     before = rouge_l()
-    result = cli("tune", *model, "--eval_file", articles, "--length_penalty", "1.2")
+    result = cli("tune", *model, "--eval_file", articles, "--select", "score")
     assert f"{before:.2f} before, {rouge_l():.2f} after" in result.out
     assert rouge_l() > before
-    assert "--length_penalty" not in result.err
+    assert "--select" not in result.err
 
 
 @pytest.fixture

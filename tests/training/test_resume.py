@@ -106,6 +106,15 @@ def test_only_time_that_was_lost_costs_steps(paces, steps):
     assert state.seconds < 1030
 
 
+def test_a_pause_costs_its_own_time_and_does_not_end_the_run():
+    state = State({}, 10**6)
+    limit = TimeLimit(1000 / 60, state)
+    while state.step < state.total_steps:
+        state.step += 1
+        limit.stepped(300 if state.step == 200 else 1)
+    assert state.step == pytest.approx(700, abs=30)
+
+
 def test_a_stopped_evaluation_is_done_on_resuming(train, monkeypatch, before_step):
     with monkeypatch.context() as patch:
         run = Summarizer.run

@@ -21,8 +21,9 @@ def run(given: ChainMap[str, Any]) -> None:
 
     run, output = pick(RunSettings, given), pick(OutputSettings, given).output_path
     if run.do_train:
-        flags = given.maps[0]  # `train` reads --config itself, to tell a recipe's values from the user's
-        train(**flags | {"do_eval": run.do_eval, "output_path": output})
+        # `train` reads --config itself, to tell a recipe's values from the user's.
+        flags: dict[str, Any] = {**given.maps[0], "do_eval": run.do_eval, "output_path": output}
+        train(**flags)
     elif run.do_eval:
         data, files = pick(DataSettings, given), files_to_score(given)
         with claimed_output(output, [*data.files, given.get("config")]):

@@ -101,7 +101,8 @@ def train(
 
 def check_paths(settings: TrainingSettings, run_folder: RunFolder, config: Path | None) -> None:
     """Refuse to delete or overwrite what the run reads."""
-    model, files = Path(settings.model.model_name_or_path), [*settings.data.files, *filter(None, [config])]
+    model = Path(settings.model.model_name_or_path)
+    files: list[str | Path] = [*settings.data.files, *([config] if config else [])]
     if settings.run.overwrite:
         run_folder.check_kept(filter(None, [model, settings.vocabulary.tokenizer_name_or_path, *files]))
     if settings.run.do_eval or settings.data.eval_fraction:

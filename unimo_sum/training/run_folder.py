@@ -130,7 +130,8 @@ class RunFolder:
 
 
 def read_state(checkpoint: Path) -> State:
-    return State(**{"cleaned": False} | read_versioned(checkpoint / STATE_FILE))
+    stored: dict[str, Any] = {"cleaned": False} | read_versioned(checkpoint / STATE_FILE)
+    return State(**stored)
 
 
 def check_same_run(checkpoint: Path, state: State, identity: dict[str, Any]) -> None:

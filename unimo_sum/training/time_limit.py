@@ -9,6 +9,7 @@ from unimo_sum.training.run_folder import State
 logger = logging.getLogger(__name__)
 TIMED_SHARE, TIMED_SECONDS = 0.1, 120  # the pace is measured over the lesser of the two
 TOLERANCE = 0.03  # of the time; within it the plan stands, so that a steady machine's run can be repeated
+PAUSE = 5  # times the pace; a longer step was paused, as by Ctrl-Z, and says little of the steps to come
 CHECKS = 100  # in a run; each makes the ranks wait for one another
 
 
@@ -25,7 +26,7 @@ class TimeLimit:
         state.seconds += seconds
         if state.step == self.first_step:  # it also allocates
             return
-        self.recent.append(seconds)
+        self.recent.append(min(seconds, PAUSE * self.pace) if state.timed and self.recent else seconds)
         while sum(self.recent) - self.recent[0] >= self.window:
             self.recent.popleft()
         if not state.timed:
