@@ -7,3 +7,7 @@ def test_one_long_row_in_a_hundred_does_not_move_the_limits():
 
 def test_limits_fit_the_model():
     assert suggest_lengths([5000], [900], positions=512) == Limits(512, 256, 255, 254)
+
+
+def test_titles_that_are_all_alike_leave_room_for_a_shorter_one():
+    assert suggest_lengths([100], [14, 15, 16]).min_dec_len == 9

@@ -1,0 +1,30 @@
+"""Version 2's samples: mask slots, the copy bias and the window embedding, on the rows of version 1."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.tiny import rows_of
+from tests.training.runs import logged, words
+from unimo_sum import Summarizer
+
+SCORES = [-0.879, -0.498, -0.463, -0.529]
+
+
+@pytest.fixture(autouse=True)
+def version_2(tmp_path):
+    shutil.copytree(Path(__file__).with_name("v2"), tmp_path, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize(("model", "tolerance"), [("run/model_80", 1e-3), ("export", 3e-2)])
+def test_a_model_writes_what_it_wrote(model, tolerance):
+    rows = rows_of("rows.jsonl")
+    summaries = Summarizer.from_pretrained(model).summarize(row["content"] for row in rows)
+    assert [summary.text for summary in summaries] == [row["title"] for row in rows]
+    assert [summary.score for summary in summaries] == pytest.approx(SCORES, abs=tolerance)
+
+
+def test_a_run_goes_on_from_its_config_and_state(cli):
+    assert cli(*words("train --config config.yaml --resume")).status == 0
+    assert logged("run", "loss") == pytest.approx({81: 0.7894, 82: 0.8032}, abs=1e-3)
