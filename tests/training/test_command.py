@@ -252,6 +252,12 @@ def test_a_recipe_keeps_stretched_positions_and_fits_fewer_layers(train):
     assert error.count(f"--max_target_len {stored('run/model_1')['max_target_len']} (was 30)") == 2
 
 
+def test_a_model_that_cannot_end_is_called_not_ready(train, copying_folder):
+    start = words("--max_steps 1 --learning_rate 0 --model_name_or_path", copying_folder)
+    assert "NOT READY" not in train(EVALUATE, *start).err
+    assert "NOT READY: 100%" in train(EVALUATE, *start, "--overwrite --min_dec_len 12").err
+
+
 def test_a_run_ends_by_explaining_itself(train, cli, copying_folder):
     start = words("--model_name_or_path", copying_folder)
     closing = train(EVALUATE, "--max_steps 2 --max_minutes 60 --learning_rate 1", *start).err.rpartition("Trained")[2]

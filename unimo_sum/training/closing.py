@@ -11,6 +11,7 @@ from unimo_sum.training.run_folder import State
 from unimo_sum.training.settings import TrainingSettings
 
 SAMPLES, SHOWN_CHARS = 3, 100
+MOST_UNFINISHED = 50  # percent
 
 
 def closing_lines(
@@ -27,6 +28,9 @@ def closing_lines(
             texts = {"  - article": row.source, "    title  ": row.references[0], "    model  ": row.prediction}
             yield from (f"{label}  {one_line(text)}" for label, text in texts.items())
         yield f"\n{report.verdict}"
+        if (unfinished := report.faults["predictions"].unfinished or 0) > MOST_UNFINISHED:
+            flag = "--max_minutes" if state.is_cut else "--max_steps or --epochs"
+            yield f"NOT READY: {unfinished:.0f}% of its summaries never end. Train for longer, with a higher {flag}."
         if state.start_rouge_l is not None:
             yield against_the_start(report.rouge[2], state.start_rouge_l)
     else:

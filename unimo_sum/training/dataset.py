@@ -136,7 +136,7 @@ def leave_out_unsupported(pairs: Pairs, min_overlap: float) -> Pairs:
     kept = well_supported(pairs, min_overlap) if min_overlap else pairs
     if left_out := len(pairs) - len(kept):
         message = "Left out %d of %d training rows, whose titles say much that their sources do not (--min_overlap %s)."
-        logger.info(message, left_out, len(pairs), min_overlap)
+        logger.warning(message, left_out, len(pairs), min_overlap)
     return kept
 
 
