@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from unimo_sum.decoding.abstracts import Sentences
-from unimo_sum.decoding.draft import Draft, Tokens
+from unimo_sum.decoding.draft import Draft, Tokens, as_string
 from unimo_sum.decoding.splices import Splices
 from unimo_sum.decoding.whole_words import SourceNumbers, WordEnds
 
@@ -24,11 +24,6 @@ class Constraint(Protocol):
 
 def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
-
-
-def as_string(tokens: Tokens | list[int]) -> str:
-    """One character a token, for Python's substring search."""
-    return "".join(map(chr, tokens))
 
 
 @dataclass

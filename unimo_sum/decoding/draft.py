@@ -12,6 +12,11 @@ from unimo_sum.tokenizer.spacing import usual_gaps
 Tokens = tuple[int, ...]
 
 
+def as_string(tokens: Tokens | list[int]) -> str:
+    """One character a token, for Python's substring search."""
+    return "".join(map(chr, tokens))
+
+
 class Draft:
     def __init__(self, source: Source, settings: DecodingSettings, config: ModelConfig) -> None:
         self.settings, self.can_copy = settings, config.copy_head

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from unimo_sum.decoding.draft import Draft, Tokens
+from unimo_sum.decoding.draft import Draft, Tokens, as_string
 from unimo_sum.tokenizer.sentences import split_clauses, split_sentences
 from unimo_sum.tokenizer.source import Source
 
@@ -38,7 +38,7 @@ class Splices:
         self.followers: dict[int, dict[int, list[int]]] = defaultdict(dict)  # each token's, and their places
         for place in range(2, len(source.copy_ids) - 1):
             self.followers[source.copy_ids[place - 1]].setdefault(source.copy_ids[place], []).append(place)
-        self.written = "".join(map(chr, source.copy_ids))
+        self.written = as_string(source.copy_ids)
         self.copying: dict[Tokens, list[int]] = {}
 
     def between(self, left: int, entered: int) -> float:
@@ -70,5 +70,5 @@ class Splices:
                     log_probs[ids == token] -= penalty * count
             if tokens[-1] in self.followers[tokens[-2]] and all(self.goes_on[at] for at in earlier):
                 log_probs[ids == self.draft.end] -= penalty * BROKEN_CLAUSE
-        if "".join(map(chr, tokens)) in self.written:
+        if as_string(tokens) in self.written:
             log_probs[ids == self.draft.end] -= penalty * VERBATIM

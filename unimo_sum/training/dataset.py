@@ -99,7 +99,8 @@ def read_pairs(
         pairs = spool(refuse_swapped(records) if cleaned else records)
     if not len(pairs):
         raise UserError(f"No {split} row has both a source and a title. Check --source_field and --target_field.")
-    if missing := [task for task in tasks if task not in pairs.by_task()]:
+    found = pairs.by_task() if tasks else {}
+    if missing := [task for task in tasks if task not in found]:
         raise UserError(f"No {split} row has a summary in the column {missing[0]}. Check --tasks.")
     if pairs.skipped:
         logger.warning("Left out %d %s rows that lack a source or a title.", pairs.skipped, split)
