@@ -8,6 +8,9 @@ import time
 from itertools import islice
 from pathlib import Path
 
+BEAMS, TOKENS = 4, 20
+RECIPE = {"splice_penalty": 3.0, "whole_words": True, "no_repeat_ngram_size": 3, "close_brackets": True}
+
 
 def read_rows(path, count):
     with Path(path).open(encoding="utf-8") as lines:
@@ -71,6 +74,7 @@ def stock_copy(name, folder):
     from unimo_sum.tokenizer.unimo import Tokenizer
 
     model = ModelFolder.open(name)
-    config = replace(model.config, copy_head=False, hidden_dropout_prob=0.1, attention_probs_dropout_prob=0.1)
+    config = replace(model.config, objective="next_token", copy_head=False, copy_mode="mixture")
+    config = replace(config, hidden_dropout_prob=0.1, attention_probs_dropout_prob=0.1)
     save_network(Path(folder), load_network(replace(model, config=config)), Tokenizer.from_pretrained(model.path))
     return asdict(config)

@@ -6,12 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from onnx import helper
+from onnx.numpy_helper import from_array
+from safetensors.numpy import load_file
 
 from tests.tiny import ROOT, paddle, short_rows
 from unimo_sum import Summarizer
 from unimo_sum.cli import main
 from unimo_sum.export import graphs
+from unimo_sum.export.quantization import in_bytes, quantize
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import load_network
 from unimo_sum.runtime.atomic import claim_output
@@ -36,8 +44,7 @@ def int8(copying_folder, tmp_path_factory):
 
 
 def int8_products(folder):
-    nodes = (onnx.load(folder / name).graph.node for name in ("encode.onnx", "step.onnx"))
-    return [sum(node.op_type == "MatMulIntegerToFloat" for node in graph) for graph in nodes]
+    return sum(node.op_type == "MatMulIntegerToFloat" for node in onnx.load(folder / "step.onnx").graph.node)
 
 
 def assert_same(ours, theirs, tolerance=1e-3):
@@ -61,7 +68,7 @@ def test_fp32_equals_its_checkpoint(copying_folder, fp32, settings):
 def test_a_mask_slot_model_exports(slot_folder):
     models = export(slot_folder, "fp32"), slot_folder
     assert_same(*(Summarizer.from_pretrained(model).summarize(TEXTS, num_candidates=2) for model in models))
-    assert int8_products(export(slot_folder, Path("int8"), "--quantize", "int8")) == [9, 15]
+    assert int8_products(export(slot_folder, Path("int8"), "--quantize", "int8")) == 11
 
 
 def test_a_cuda_build_traces_the_same_ops(slot_folder, monkeypatch):
@@ -71,10 +78,10 @@ def test_a_cuda_build_traces_the_same_ops(slot_folder, monkeypatch):
 
     network, tokenizer = load_network(ModelFolder.open(str(slot_folder))), Tokenizer.from_pretrained(slot_folder)
     monkeypatch.setattr(graphs, "to_onnx", traced)
-    convertible = graphs.encode_graph(network) | graphs.step_graph(network, tokenizer)
+    convertible = graphs.step_graph(network, tokenizer)
     monkeypatch.setattr(paddle, "is_compiled_with_cuda", lambda: True)
     assert "linear_v2" in traced(paddle.nn.Linear(2, 2), [paddle.static.InputSpec([-1, 2])]), "as on a CUDA build"
-    assert graphs.encode_graph(network) | graphs.step_graph(network, tokenizer) == convertible
+    assert graphs.step_graph(network, tokenizer) == convertible
 
 
 def test_an_exports_card_has_its_checkpoints_training(copying_folder, int8):
@@ -94,9 +101,41 @@ def test_a_stock_folder_exports_and_says_how_well(stock_folder, cli):
 
 
 def test_int8_is_quantized_and_close(copying_folder, int8):
-    assert int8_products(int8) == [9, 15]
+    assert int8_products(int8) == 11
     ours, exact = (Summarizer.from_pretrained(model).summarize(TEXTS) for model in (int8, copying_folder))
     assert 0 < np.median([abs(a.score - b.score) for a, b in zip(ours, exact, strict=True)]) < 0.05
+
+
+def test_each_weight_is_stored_once(copying_folder, fp32, int8):
+    weights = load_file(copying_folder / "model.safetensors")
+    matrices = sum(array.size for name, array in weights.items() if array.ndim == 2 and "decoder_weight" not in name)
+    for folder in (fp32, int8):
+        stored = onnx.load(folder / "step.onnx").graph.initializer
+        assert sum(np.prod(tensor.dims) for tensor in stored if len(tensor.dims) == 2) == matrices
+        assert [file.name for file in folder.glob("*.onnx")] == ["step.onnx"]
+    onnx.checker.check_model(int8 / "step.onnx")
+
+
+@given(arrays(np.float32, (6, 3), elements=st.floats(-9, 9, width=32)))
+def test_no_pair_of_int8_products_overflows_16_bits(weight):
+    codes, scale = in_bytes(weight)
+    pairs = codes.astype(int).reshape(3, 2, 3)
+    assert all(abs(255 * part.sum(1)).max() < 2**15 for part in (pairs.clip(min=0), pairs.clip(max=0)))
+    assert (abs(codes * scale - weight) <= 0.501 * scale).all()
+
+
+def test_int8_keeps_small_channels_beside_an_outlier():
+    random = np.random.default_rng(0)
+    weight, rows = random.normal(size=(64, 32)).astype("float32"), random.normal(size=(200, 64)).astype("float32")
+    rows[:, 5], weight[5] = 200 + 30 * rows[:, 5], weight[5] / 30
+    constants = [from_array(weight, "w"), from_array(np.ones(32, "float32"), "b")]
+    x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, None]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Gemm", ["x", "w", "b"], ["y"])], "dense", [x], [y], constants)
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    model = quantize(helper.make_model(graph, opset_imports=opsets), {"w": rows[:100]})
+    (found,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": rows[100:]})
+    exact = rows[100:] @ weight + 1
+    assert 0 < (found - exact).std() < 0.02 * exact.std(0).mean()
 
 
 @pytest.mark.parametrize("strategy", ["beam_search", "sampling"])

@@ -6,25 +6,29 @@ import numpy as np
 
 from unimo_sum.tokenizer.layout import HIDDEN
 
-NOTHING = -1  # before the start of a summary
+NOTHING, NO_PLACE = -1, -2  # before the start of a summary, and past the end of a source
 CUES = 4
 NEAR = 6  # a headline often skips a few tokens of the sentence that it shortens
 
 
-def copy_cues(source: np.ndarray, written: np.ndarray) -> np.ndarray:
-    """For [source_len] ids and [summaries, steps] ids, padded on the left: [summaries, source_len, CUES]."""
-    cues = np.zeros((len(written), len(source), CUES), bool)
-    if steps := written.shape[1]:
-        same = written[:, -2:, None] == source  # [summaries, last two steps, source_len]
-        cues[:, 1:, 0] = same[:, -1, :-1]  # comes after the token just written
-        if steps > 1:
-            cues[:, 2:, 1] = same[:, -1, 1:-1] & same[:, -2, :-2]  # after the last two
-        for distance in range(2, NEAR + 1):
-            cues[:, distance:, 2] |= same[:, -1, :-distance]  # a little further on
-        is_written = np.zeros((len(written), max(source.max(), written.max()) + 2), bool)  # by id; NOTHING is last
-        is_written[np.arange(len(written))[:, None], written] = True
-        cues[:, :, 3] = is_written[:, source]
-    return cues
+def copy_cues(sources: np.ndarray, written: np.ndarray) -> np.ndarray:
+    """[sources, summaries, places, CUES], for [sources, places] ids and [sources, summaries, steps] ids.
+
+    The summaries are padded on the left with NOTHING, to two steps or more, and the sources on the right with NO_PLACE.
+    """
+    cues = np.zeros((CUES, *written.shape[:2], sources.shape[1]), bool)
+    last, before_last = (written[:, :, step, None] == sources[:, None] for step in (-1, -2))
+    cues[0, ..., 1:] = last[..., :-1]  # comes after the token just written
+    cues[1, ..., 2:] = last[..., 1:-1] & before_last[..., :-2]  # after the last two
+    for distance in range(2, NEAR + 1):
+        cues[2, ..., distance:] |= last[..., :-distance]  # a little further on
+    is_written = np.zeros((written.shape[1], max(sources.max(), written.max()) + 3), bool)  # by id; paddings last
+    summaries = np.arange(written.shape[1])[:, None]
+    for own, source, tokens in zip(cues[3], sources, written, strict=True):
+        is_written[summaries, tokens] = True
+        own[:] = is_written.take(source, axis=1)
+        is_written[summaries, tokens] = False
+    return np.stack(list(cues), axis=-1)
 
 
 def copy_mask(source_lengths: np.ndarray, places: int) -> np.ndarray:
@@ -35,10 +39,10 @@ def copy_mask(source_lengths: np.ndarray, places: int) -> np.ndarray:
 
 def copy_features(source: Sequence[int], labels: Sequence[int], vocab_size: int) -> dict[str, np.ndarray]:
     source_ids, label_ids, steps = np.array(source), np.array(labels), len(labels)
-    history = np.concatenate([np.full(steps, NOTHING), label_ids[:-1]])
+    history = np.concatenate([np.full(steps + 1, NOTHING), label_ids[:-1]])
     matches = label_ids[:, None] == source_ids  # [labels, source_len]
     return {
-        "copy_cues": copy_cues(source_ids, np.lib.stride_tricks.sliding_window_view(history, steps)),
+        "copy_cues": copy_cues(source_ids[None], np.lib.stride_tricks.sliding_window_view(history, steps + 1)[None])[0],
         # The last column is the vocabulary, which can write any label but a source's unknown character.
         "copy_answers": np.column_stack([matches, label_ids < vocab_size]),
     }

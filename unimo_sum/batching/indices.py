@@ -37,3 +37,11 @@ def heads_first(lengths: Lengths, heads: int) -> np.ndarray:
     """The order of the rows of [tokens * heads, head_size] that makes each example [heads, length, head_size]."""
     rows = np.arange(np.sum(lengths) * heads).reshape(-1, heads)
     return np.concatenate([example.T.ravel() for example in np.split(rows, np.cumsum(lengths)[:-1])])
+
+
+def stacked(rows: Sequence[np.ndarray], filler: float) -> np.ndarray:
+    """[rows, longest], filled on the right."""
+    sizes = np.fromiter(map(len, rows), int)
+    table = np.full((len(rows), sizes.max()), filler, rows[0].dtype)
+    table[np.arange(table.shape[1]) < sizes[:, None]] = np.concatenate(rows)
+    return table

@@ -24,11 +24,9 @@ class Backend(Protocol):
     def step(self, inputs: dict[str, np.ndarray], cache: Sequence[Array]) -> tuple[list[np.ndarray], list[Array]]:
         """Feed one token to each of `rows` = sources * beams.
 
-        A mask-slot model is fed two, the token and then a [MASK], so these three have twice the rows and beams:
-        tokens, positions  [rows]
-        mask               [sources, 1, beams, slots + beams], added to the attention scores
-        head_order         [sources, heads, beams], the rows of [rows * heads, head_size]; token_order undoes it
+        A mask-slot model is fed two, the token and then a [MASK]. Besides those of `layout`, the inputs are:
 
+        tokens, positions  [fed tokens], and their types
         counts             how many blocks of the vocabulary, and then how many tokens, to keep
         watched            [rows, any], tokens whose probability is wanted whatever it is
         copy_cues          [rows, slots, cues] and copy_mask [rows, slots], for a copy head
@@ -41,3 +39,20 @@ class Backend(Protocol):
 
     def put(self, arrays: Sequence[Array], rows: np.ndarray, entries: Sequence[Array]) -> None:
         """In place, for each array and its entry, both seen as [-1, head_size]: array[rows] = entry."""
+
+
+def layout(mask: np.ndarray, heads: int, predicting: slice, stored: slice) -> dict[str, np.ndarray]:
+    """A step's inputs that say what each fed token sees, and which of each source's predict and are cached.
+
+    mask         [sources, 1, fed, slots + fed], added to the attention scores
+    head_order   [sources, heads, fed], the rows of [tokens * heads, head_size]; token_order undoes it
+    last_*       the same for the tokens that predict, as only they pass through the last layer
+    """
+    tokens = np.arange(len(mask) * mask.shape[2]).reshape(len(mask), -1)
+    inputs = {"predicting": tokens[:, predicting].ravel(), "stored": tokens[:, stored].ravel()}
+    for prefix, own in {"": mask, "last_": np.ascontiguousarray(mask[:, :, predicting])}.items():
+        order = np.arange(len(own) * own.shape[2] * heads)
+        inputs[f"{prefix}mask"] = own
+        inputs[f"{prefix}head_order"] = order.reshape(len(own), -1, heads).transpose(0, 2, 1).copy()
+        inputs[f"{prefix}token_order"] = order.reshape(len(own), heads, -1).transpose(0, 2, 1).ravel()
+    return inputs

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unimo_sum.decoding.backend import Array, Backend
+from unimo_sum.decoding.backend import Array, Backend, layout
 from unimo_sum.tokenizer.layout import HIDDEN
 
 SLOT_MULTIPLE = 16  # whole SIMD vectors, so that empty slots do not change how a row's sums round
@@ -79,9 +79,5 @@ class Cache:
         if self.has_mask_slots:
             among_fed[:, range(1, fed, 2), range(0, fed, 2)] = self.feeds_a_token[:rows, None]
         seen = np.concatenate([self.visible[:rows].repeat(each, axis=1), among_fed], axis=2)
-        order = np.arange(rows * fed * self.heads)
-        return {
-            "mask": np.where(seen[:, None], np.float32(0), np.float32(HIDDEN)),
-            "head_order": order.reshape(rows, fed, self.heads).transpose(0, 2, 1).copy(),
-            "token_order": order.reshape(rows, self.heads, fed).transpose(0, 2, 1).ravel(),
-        }
+        mask = np.where(seen[:, None], np.float32(0), np.float32(HIDDEN))
+        return layout(mask, self.heads, slice(each - 1, None, each), slice(0, None, each))

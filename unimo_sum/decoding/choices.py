@@ -1,48 +1,71 @@
-"""The tokens that may come next for one source's beams, with the vocabulary and the copy head combined."""
+"""The tokens that may come next for each beam of a batch, with the vocabulary and the copy head combined."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from unimo_sum.batching.cues import NO_PLACE
+from unimo_sum.batching.indices import stacked
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.tokenizer.source import Source
 
 MIN_PROB = 1e-27  # Paddle's softmax gives even a banned token e^-64
 
 
-class Choices:
-    """A token outside the source gains nothing by copying, so the vocabulary's best and the source's hold the best.
+class Listed:
+    """The tokens that one source's beams may always choose, besides the vocabulary's likeliest.
 
-    The tokens in `always` can be chosen however unlikely they are.
+    A token outside the source gains nothing by copying, so the vocabulary's best and the source's hold the best.
+    Those in `always` can be chosen however unlikely they are.
     """
 
-    def __init__(self, source: Source, always: Sequence[int], config: ModelConfig) -> None:
-        tokenizer, self.as_bias = source.tokenizer, config.copies_by_bias
-        self.copy_ids = np.array(source.copy_ids)
-        self.ids = np.unique([*always, *(source.copy_ids[1:-1] if config.copy_head else ())])
-        self.watched = np.where(self.ids < tokenizer.vocab_size, self.ids, tokenizer.unk_token_id)
-        self.always = self.ids.searchsorted(always)
+    def __init__(self, source: Source, always: Sequence[int], can_copy: bool) -> None:
+        self.tokenizer, self.copy_ids = source.tokenizer, np.array(source.copy_ids)
+        self.ids = np.unique([*always, *(source.copy_ids[1:-1] if can_copy else ())])
         self.columns = self.ids.searchsorted(self.copy_ids[1:-1])
-        # A model's table may have more rows than its tokenizer has tokens; those rows are banned.
-        self.is_listed = np.zeros(tokenizer.vocab_size + 1, bool)
-        self.is_listed[[*self.watched, tokenizer.unk_token_id]] = True
+        self.floors = np.zeros(len(self.ids))
+        self.floors[self.ids.searchsorted(always)] = MIN_PROB
 
-    def log_probs(
-        self, top_ids: np.ndarray, top_probs: np.ndarray, watched: np.ndarray, copy_weights: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Ids and their log-probabilities, both [beams, choices], from a step's outputs for this source."""
-        count = len(self.ids)
-        others = np.where(self.is_listed.take(top_ids, mode="clip"), 0, top_probs)
-        probs = np.concatenate([watched[:, :count], others], axis=1, dtype=np.float64)
-        if copy_weights is not None:
-            by_place, for_vocabulary = copy_weights[:, 1 : len(self.columns) + 1], copy_weights[:, -1:]
-            copied = np.array([np.bincount(self.columns, weights, count) for weights in by_place], np.float64)
+
+class Choices:
+    """For all of a batch's sources at once, since a GPU waits for this. Their lists are padded with NO_PLACE."""
+
+    def __init__(self, lists: Sequence[Listed], config: ModelConfig) -> None:
+        self.as_bias, tokenizer = config.copies_by_bias, lists[0].tokenizer
+        self.ids = stacked([each.ids for each in lists], NO_PLACE)
+        self.copy_ids = stacked([each.copy_ids for each in lists], NO_PLACE)
+        self.floors = stacked([each.floors for each in lists], 0)
+        self.columns = stacked([each.columns for each in lists], self.ids.shape[1])  # padding copies to no token
+        self.unk, self.size = tokenizer.unk_token_id, tokenizer.vocab_size
+        self.watched = np.where((self.ids >= 0) & (self.ids < self.size), self.ids, self.unk)
+        # A model's table may have more rows than its tokenizer has tokens; those rows are banned.
+        self.is_listed = np.zeros((len(lists), config.vocab_size), bool)
+        self.is_listed[np.arange(len(lists))[:, None], self.watched] = self.is_listed[:, self.unk] = True
+
+    def log_probs(self, outputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Ids and their log-probabilities, both [sources, beams, choices], from a step's outputs."""
+        sources, count = self.ids.shape
+        top_ids, top_probs, watched, *copy_weights = (each.reshape(sources, -1, each.shape[1]) for each in outputs)
+        others = np.where(self.is_listed[np.arange(sources)[:, None, None], top_ids], 0, top_probs)
+        probs = np.concatenate([watched * (self.ids != NO_PLACE)[:, None], others], axis=2, dtype=np.float64)
+        listed = probs[..., :count]
+        if copy_weights:
+            copied, for_vocabulary = self.copied(copy_weights[0]), copy_weights[0][..., -1:]
             if self.as_bias:  # a product, so a token that the vocabulary rules out stays out
-                copied *= probs[:, :count]
+                copied *= listed
             probs *= for_vocabulary
-            probs[:, :count] += copied
+            listed += copied
             if self.as_bias:
-                probs /= for_vocabulary + copied.sum(1, keepdims=True)
-        probs[:, self.always] = np.maximum(probs[:, self.always], MIN_PROB)
-        ids = np.concatenate([np.broadcast_to(self.ids, (len(top_ids), count)), top_ids], axis=1)
-        return ids, np.log(probs, out=np.full_like(probs, -np.inf), where=probs >= MIN_PROB)
+                probs /= for_vocabulary + copied.sum(2, keepdims=True)
+        np.maximum(listed, self.floors[:, None], out=listed)
+        ids = np.concatenate([np.broadcast_to(self.ids[:, None], listed.shape), top_ids], axis=2)
+        log_probs = np.log(np.maximum(probs, MIN_PROB))
+        np.putmask(log_probs, ~(probs >= MIN_PROB), -np.inf)
+        return ids, log_probs
+
+    def copied(self, weights: np.ndarray) -> np.ndarray:
+        """The copy head's weights, summed over the places of each listed token."""
+        (sources, beams, _), width = weights.shape, self.ids.shape[1] + 1
+        cells = np.arange(sources * beams).reshape(sources, beams, 1) * width + self.columns[:, None]
+        sums = np.bincount(cells.ravel(), weights[..., 1 : cells.shape[2] + 1].ravel(), sources * beams * width)
+        return sums.astype(np.float64, copy=False).reshape(sources, beams, width)[..., :-1]

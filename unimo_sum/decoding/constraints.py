@@ -57,6 +57,8 @@ class NoRepeats:
 
     def allows(self, tokens: Tokens, token: int) -> bool:
         """False if the last `size` tokens came before, other than in a passage that the source has as it stands."""
+        if token not in tokens:
+            return True
         written = as_string((*tokens, token))
         earlier = written.rfind(written[-self.size :], 0, -1) if len(written) > self.size else -1
         return earlier < 0 or any(written[earlier:] in passage for passage in self.exempt)
@@ -92,11 +94,12 @@ class Brackets:
                 self.closer_of[opener] = closer
             if closer is not None and pair != "‘’":  # which is also an apostrophe
                 self.closers.add(closer)
+        self.marks = {*self.closer_of, *self.closers}
 
     def still_open(self, tokens: Tokens) -> list[int] | None:
         """The places of the opening marks that have not been closed, or None if a mark closes nothing."""
         places: list[int] = []
-        for place, token in enumerate(tokens if self.closer_of else ()):
+        for place, token in () if self.marks.isdisjoint(tokens) else enumerate(tokens):
             steered = place < len(self.draft.prefix)  # the editor's `1)` is no fault
             if places and token == self.closer_of[tokens[places[-1]]]:
                 places.pop()
@@ -109,6 +112,8 @@ class Brackets:
     def allows(self, tokens: Tokens, token: int) -> bool:
         if token == self.draft.end:
             return not self.still_open(tokens)
+        if token not in self.marks:
+            return True
         return self.closer_of.get(token, token) is not None and self.still_open((*tokens, token)) is not None
 
 
@@ -118,7 +123,9 @@ class Keywords:
 
     def missing(self, tokens: Tokens) -> list[tuple[str, int, int]]:
         """Each keyword that is not there yet, its count of tokens, and how many of those `tokens` end with."""
-        written = as_string(tokens) if self.words else ""
+        if not self.words:
+            return []
+        written = as_string(tokens)
         return [
             (word, len(own), next(size for size in reversed(range(len(own))) if written.endswith(own[:size])))
             for word, own in self.words.items()
@@ -140,7 +147,10 @@ class Room:
     def allows(self, tokens: Tokens, token: int) -> bool:
         if token == self.draft.end:
             return True
-        settings, tokens = self.draft.settings, (*tokens, token)
+        settings = self.draft.settings
+        if not (settings.max_chars or settings.keywords) and 2 * len(tokens) + 2 <= settings.max_dec_len:
+            return True  # even if every token opened a bracket
+        tokens = (*tokens, token)
         closers, missing = len(self.brackets.still_open(tokens) or ()), self.keywords.missing(tokens)
         if len(tokens) + closers + sum(size - begun for _, size, begun in missing) > settings.max_dec_len:
             return False
@@ -194,7 +204,10 @@ class Constraints:
             return token == self.draft.prefix[len(tokens)]
         if token == self.draft.end and tokens in self.full:
             return all(rule.allows(self.full[tokens], token) for rule in self.rules if not isinstance(rule, MinLength))
-        return all(rule.allows(tokens, token) for rule in self.rules)
+        for rule in self.rules:  # noqa: SIM110 - `all` takes twice as long, in the search's innermost call
+            if not rule.allows(tokens, token):
+                return False
+        return True
 
     def owed(self, tokens: Tokens) -> int:
         """How many tokens must still be written, wherever the search sees fit."""
@@ -221,6 +234,8 @@ class Constraints:
         """Change the scores of the beams' choices in place: the prefix is certain, and repeats and splices pay."""
         if (length := len(beams[0])) < len(self.draft.prefix):
             log_probs[:] = np.where((ids == self.draft.prefix[length]) & (log_probs > -np.inf), 0, -np.inf)
+            return
+        if not (self.repeated_token or self.splices or self.sentences):
             return
         for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
             if self.repeated_token:

@@ -3,7 +3,6 @@
 import math
 import mmap
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,15 +10,18 @@ import numpy as np
 import onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidProtobuf, NoSuchFile, RuntimeException
 
+from unimo_sum.batching.cues import CUES
+from unimo_sum.decoding.backend import layout
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder
+from unimo_sum.tokenizer.layout import HIDDEN
 
 
 def open_session(file: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     options.enable_mem_pattern = False  # it keeps a plan for every shape that it meets
-    # Or the threads of one graph would spin on the cores while the other graph runs.
+    # Or the threads would spin on the cores while the search works.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:
         return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
@@ -42,19 +44,38 @@ class OnnxBackend:
 
     def __init__(self, folder: ModelFolder, threads: int) -> None:
         self.config = folder.config
-        with ThreadPoolExecutor() as pool:
-            graphs = [folder.path / ENCODE_GRAPH, folder.path / STEP_GRAPH]
-            self.encoder, self.stepper = pool.map(open_session, graphs, [threads, threads])
+        self.graph = open_session(folder.path / STEP_GRAPH, threads)
+        self.names = [each.name for each in self.graph.get_inputs()]
+        # Version 1 has a graph of its own for the sources.
+        self.encoder = None if "types" in self.names else open_session(folder.path / ENCODE_GRAPH, threads)
+        self.predictions = 3 + self.config.copy_head
 
     def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[np.ndarray]) -> list[np.ndarray]:
-        return run(self.encoder, {"ids": np.array(ids[0], np.int64), "positions": np.array(positions[0], np.int64)})
+        """One source a call: there is no padding, and its keys and values cannot depend on another source."""
+        config, tokens, places = self.config, np.array(ids[0], np.int64), np.array(positions[0], np.int64)
+        if self.encoder:
+            return run(self.encoder, {"ids": tokens, "positions": places})
+        # A graph cannot have an empty part, so the cache has one hidden slot, and one token predicts for nobody.
+        mask = np.zeros((1, 1, len(tokens), 1 + len(tokens)), np.float32)
+        mask[..., 0] = HIDDEN
+        inputs = layout(mask, config.num_attention_heads, slice(1), slice(None))
+        inputs |= {"tokens": tokens, "positions": places, "types": np.zeros_like(tokens)}
+        inputs |= {"counts": np.ones(2, np.int64), "watched": np.zeros((1, 1), np.int64)}
+        inputs |= {"copy_cues": np.zeros((1, 1, CUES), np.float32), "copy_mask": np.zeros((1, 1), np.float32)}
+        cache = [np.zeros((1, config.num_attention_heads, 1, config.head_size), np.float32)] * config.cache_arrays
+        return self.call(inputs, cache)[self.predictions :]
 
     def step(
         self, inputs: dict[str, np.ndarray], cache: Sequence[np.ndarray]
     ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        outputs = run(self.stepper, inputs | {f"cache_{index}": array for index, array in enumerate(cache)})
-        first_entry = len(outputs) - 2 * self.config.num_hidden_layers
-        return outputs[:first_entry], outputs[first_entry:]
+        if self.config.window_embedding and not self.encoder:  # a summary counts as the first window
+            inputs = inputs | {"positions": np.pad(inputs["positions"][None], [(0, 1), (0, 0)])}
+        outputs = self.call(inputs, cache)
+        return outputs[: self.predictions], outputs[self.predictions :][: 2 * self.config.num_hidden_layers]
+
+    def call(self, inputs: dict[str, np.ndarray], cache: Sequence[np.ndarray]) -> list[np.ndarray]:
+        inputs = inputs | {f"cache_{index}": array for index, array in enumerate(cache)}
+        return run(self.graph, {name: inputs[name] for name in self.names})
 
     def zeros(self, shape: Sequence[int]) -> np.ndarray:
         # Mapped afresh: caches of ever-changing sizes would fragment the heap, which would creep up over a long file.

@@ -27,7 +27,10 @@ class PaddleBackend:
     @paddle.no_grad()
     def step(self, inputs: dict[str, np.ndarray], cache: Sequence[Tensor]) -> tuple[list[np.ndarray], list[Tensor]]:
         outputs, entries = self.one_step({name: paddle.to_tensor(array) for name, array in inputs.items()}, cache)
-        return [output.numpy() for output in outputs], entries
+        # One copy from the device, as the host waits for each. Ids are exact in float32, up to 2**24.
+        joined = paddle.concat([output.astype("float32") for output in outputs], axis=1).numpy()
+        ids, *rest = np.split(joined, np.cumsum([output.shape[1] for output in outputs[:-1]]), axis=1)
+        return [ids.astype(np.int64), *rest], entries
 
     def zeros(self, shape: Sequence[int]) -> Tensor:
         return paddle.zeros(shape, "float32")

@@ -4,14 +4,14 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
-from unimo_sum.batching.cues import CUES, copy_cues, copy_mask
+from unimo_sum.batching.cues import CUES, NO_PLACE, NOTHING, copy_cues, copy_mask
 from unimo_sum.decoding.backend import Array, Backend
 from unimo_sum.decoding.cache import Cache
-from unimo_sum.decoding.choices import Choices
+from unimo_sum.decoding.choices import Choices, Listed
 from unimo_sum.decoding.constraints import Constraints
 from unimo_sum.decoding.draft import Draft, Tokens
 from unimo_sum.decoding.strategies import Hypothesis, strategies_for, voting_samples
@@ -27,12 +27,10 @@ class Job:
 
     def __init__(self, index: int, features: Features, draft: Draft, config: ModelConfig) -> None:
         constraints = Constraints(draft)
-        self.index, self.tokenizer, self.has_slots = index, draft.source.tokenizer, config.has_slots
-        self.start_token, self.start_position = (
-            features["input_ids"][-1],
-            np.atleast_2d(features["position_ids"])[0, -1],
-        )
-        self.choices, self.strategies = Choices(draft.source, constraints.ways_out, config), strategies_for(constraints)
+        self.index, self.start_token = index, features["input_ids"][-1]
+        self.start_position = int(np.atleast_2d(features["position_ids"])[0, -1])
+        self.listed = Listed(draft.source, constraints.ways_out, config.copy_head)
+        self.strategies = strategies_for(constraints)
 
     @property
     def beams(self) -> list[Tokens]:
@@ -42,9 +40,8 @@ class Job:
     def done(self) -> bool:
         return all(strategy.done for strategy in self.strategies)
 
-    def advance(self, *outputs: np.ndarray) -> list[int]:
-        """Take a step's outputs for this source, and return each new beam's parent."""
-        ids, log_probs = self.choices.log_probs(*outputs)
+    def advance(self, ids: np.ndarray, log_probs: np.ndarray) -> list[int]:
+        """Take the choices of this source's beams, and return each new beam's parent."""
         parents: list[int] = []
         for strategy in self.strategies:
             own = slice(len(parents), len(parents) + strategy.width)
@@ -57,15 +54,6 @@ class Job:
             for strategy in self.strategies
             for result in sorted(strategy.results, key=lambda result: -result.score)
         ]
-
-    def fed(self) -> list[tuple[int, int]]:
-        """The tokens and positions of the next step: each beam's last token and, for a mask-slot model, its slot."""
-        fed, position = [], self.start_position + self.strategies[0].length
-        for beam in self.beams:
-            last = beam[-1] if beam else self.start_token
-            last = last if last < self.tokenizer.vocab_size else self.tokenizer.unk_token_id
-            fed += [(last, position - 1), (self.start_token, position)] if self.has_slots else [(last, position)]
-        return fed
 
 
 def choices_needed(settings: DecodingSettings, vocab_size: int) -> np.ndarray:
@@ -114,19 +102,28 @@ def encoded(
             yield [entry[start:end] for entry in entries]
 
 
-def step_inputs(jobs: Sequence[Job], cache: Cache) -> dict[str, np.ndarray]:
-    watched = np.zeros((len(jobs), max(len(job.choices.watched) for job in jobs)), np.int64)
-    for row, job in zip(watched, jobs, strict=True):
-        row[: len(job.choices.watched)] = job.choices.watched
-    tokens, positions = np.array([pair for job in jobs for pair in job.fed()], np.int64).T.copy()
-    inputs = cache.inputs(len(jobs)) | {"tokens": tokens, "positions": positions}
-    inputs["watched"] = watched.repeat(cache.beams, axis=0)
-    if cache.backend.config.copy_head:
-        cues = np.zeros((len(jobs), cache.beams, cache.slots, CUES), np.float32)
-        for own, job in zip(cues, jobs, strict=True):
-            own[:, : len(job.choices.copy_ids)] = copy_cues(job.choices.copy_ids, np.array(job.beams))
-        lengths = np.array([len(job.choices.copy_ids) for job in jobs]).repeat(cache.beams)
-        inputs |= {"copy_cues": cues.reshape(-1, cache.slots, CUES), "copy_mask": copy_mask(lengths, cache.slots)}
+def step_inputs(jobs: Sequence[Job], choices: Choices, cache: Cache) -> dict[str, np.ndarray]:
+    """Each beam feeds its last token and, for a mask-slot model, its slot."""
+    config, shape = cache.backend.config, (len(jobs), cache.beams)
+    lengths = np.array([job.strategies[0].length for job in jobs])
+    written = np.full((*shape, max(2, lengths.max())), NOTHING)  # padded on the left
+    is_token = np.arange(-written.shape[2], 0) >= -lengths[:, None, None]
+    beams = [beam for job in jobs for beam in job.beams]
+    written[np.broadcast_to(is_token, written.shape)] = np.fromiter(chain.from_iterable(beams), int)
+
+    last, start = written[..., -1], np.full(shape, jobs[0].start_token)
+    tokens = np.where(last == NOTHING, start, np.where(last < choices.size, last, choices.unk))
+    positions = np.broadcast_to((lengths + [job.start_position for job in jobs])[:, None], shape)
+    if config.has_slots:
+        tokens, positions = np.stack([tokens, start], axis=2), np.stack([positions - 1, positions], axis=2)
+    inputs = {"tokens": tokens.ravel(), "positions": positions.ravel(), "types": np.ones(tokens.size)}
+    inputs["watched"] = choices.watched.repeat(cache.beams, axis=0)
+    inputs = {name: array.astype(np.int64) for name, array in inputs.items()} | cache.inputs(len(jobs))
+    if config.copy_head:
+        cues = np.zeros((*shape, cache.slots, CUES), np.float32)
+        cues[:, :, : choices.copy_ids.shape[1]] = copy_cues(choices.copy_ids, written)
+        mask = copy_mask((choices.copy_ids != NO_PLACE).sum(1), cache.slots).repeat(cache.beams, axis=0)
+        inputs |= {"copy_cues": cues.reshape(-1, cache.slots, CUES), "copy_mask": mask}
     return inputs
 
 
@@ -159,18 +156,17 @@ def search(
         return None
 
     jobs = [job for job in map(admit, range(rows)) if job]
+    choices = None
     while jobs:
         on_step()
-        outputs, entries = backend.step(
-            step_inputs(jobs, cache) | counts, [array[: len(jobs)] for array in cache.arrays]
-        )
-        parents = [
-            job.advance(*(output[row * width : (row + 1) * width] for output in outputs))
-            for row, job in enumerate(jobs)
-        ]
+        choices = choices or Choices([job.listed for job in jobs], backend.config)
+        inputs = step_inputs(jobs, choices, cache) | counts
+        outputs, entries = backend.step(inputs, [array[: len(jobs)] for array in cache.arrays])
+        parents = list(map(Job.advance, jobs, *choices.log_probs(outputs)))
         cache.advance(np.array(parents), entries)
         for row in reversed([row for row, job in enumerate(jobs) if job.done]):
             yield jobs[row].index, jobs[row].results()
+            choices = None
             if successor := admit(row):
                 jobs[row] = successor
                 continue

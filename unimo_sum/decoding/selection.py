@@ -64,8 +64,11 @@ def most_different(texts: Sequence[str], count: int) -> tuple[str, ...]:
 def select(hypotheses: Sequence[Hypothesis], draft: Draft, article: str) -> Summary:
     """The summary among a search's hypotheses. `article` is the whole text, not only what fitted."""
     settings, truncated = draft.settings, draft.source.truncated
-    if not (settings.constrained or settings.faithful or settings.select != "score" or settings.num_candidates > 1):
+    compares = settings.faithful or settings.select != "score" or settings.num_candidates > 1
+    if not (compares or settings.constrained):
         hypotheses = hypotheses[: settings.num_return_sequences]  # as PaddleNLP does, for the same output
+    if not compares:  # spell the winner alone
+        hypotheses = sorted(hypotheses, key=lambda each: (not each.finished, -each.score))[:1]
     own, alternatives, votes = (
         by_score(
             Candidate(draft.text(each.tokens), each.score, each.finished) for each in hypotheses if each.role == role

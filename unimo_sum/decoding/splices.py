@@ -39,36 +39,46 @@ class Splices:
         for place in range(2, len(source.copy_ids) - 1):
             self.followers[source.copy_ids[place - 1]].setdefault(source.copy_ids[place], []).append(place)
         self.written = as_string(source.copy_ids)
-        self.copying: dict[Tokens, list[int]] = {}
+        self.copying: dict[Tokens, tuple[int, ...]] = {}
+        self.known_costs: dict[tuple[int, tuple[int, ...]], dict[int, float]] = {}
 
     def between(self, left: int, entered: int) -> float:
         if self.sentences[left] != self.sentences[entered]:
             return 1 + (entered <= left)
         return (entered <= left) + BROKEN_CLAUSE * (self.goes_on[left] and self.clauses[left] != self.clauses[entered])
 
-    def count(self, earlier: list[int], place: int) -> float:
+    def count(self, earlier: tuple[int, ...], place: int) -> float:
         """The fewest splices from one of the earlier places to this one."""
         return min((self.between(at, place) for at in earlier), default=0)
 
-    def places(self, tokens: Tokens) -> list[int]:
+    def places(self, tokens: Tokens) -> tuple[int, ...]:
         """Where the last copy in `tokens` may end, by the fewest splices."""
         if len(tokens) < 2:
-            return []
+            return ()
         if tokens not in self.copying:
             earlier = self.places(tokens[:-1])
             counts = {place: self.count(earlier, place) for place in self.followers[tokens[-2]].get(tokens[-1], ())}
             fewest = min(counts.values(), default=0)
-            self.copying[tokens] = [place for place in counts if counts[place] == fewest][:MOST_PLACES] or earlier
+            self.copying[tokens] = tuple(at for at in counts if counts[at] == fewest)[:MOST_PLACES] or earlier
         return self.copying[tokens]
 
+    def costs(self, last: int, earlier: tuple[int, ...]) -> dict[int, float]:
+        """The splices that each token would make after `last`, if it makes any. Beams keep coming to the same place."""
+        if (last, earlier) not in self.known_costs:
+            counts = {token: min(self.count(earlier, at) for at in own) for token, own in self.followers[last].items()}
+            self.known_costs[last, earlier] = {token: count for token, count in counts.items() if count}
+        return self.known_costs[last, earlier]
+
     def charge(self, tokens: Tokens, ids: np.ndarray, log_probs: np.ndarray) -> None:
-        """Lower the scores of one beam's choices in place."""
-        penalty, tokens = self.draft.settings.splice_penalty, tokens[len(self.draft.prefix) :]
+        """Lower the scores of one beam's choices in place. A token's first place among `ids` is the one that counts."""
+        tokens, ending, costs = tokens[len(self.draft.prefix) :], 0.0, {}
         if earlier := self.places(tokens):
-            for token, places in self.followers[tokens[-1]].items():
-                if count := min(self.count(earlier, place) for place in places):
-                    log_probs[ids == token] -= penalty * count
-            if tokens[-1] in self.followers[tokens[-2]] and all(self.goes_on[at] for at in earlier):
-                log_probs[ids == self.draft.end] -= penalty * BROKEN_CLAUSE
+            costs = self.costs(tokens[-1], earlier)
+            if tokens[-1] in self.followers[tokens[-2]] and all(map(self.goes_on.__getitem__, earlier)):
+                ending += BROKEN_CLAUSE
         if as_string(tokens) in self.written:
-            log_probs[ids == self.draft.end] -= penalty * VERBATIM
+            ending += VERBATIM
+        choices = ids.tolist() if costs or ending else []
+        for token, count in (*costs.items(), (self.draft.end, ending)):
+            if count and token in choices:
+                log_probs[choices.index(token)] -= self.draft.settings.splice_penalty * count

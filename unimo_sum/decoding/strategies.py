@@ -1,6 +1,7 @@
 """How the hypotheses of one source grow: by beam search, scored as PaddleNLP scores it, or by sampling."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -32,6 +33,14 @@ class Extension(NamedTuple):
     parent: int
     token: int
     total: float  # the log-probability of the whole beam
+
+
+def best_first(scores: np.ndarray, likely: int) -> Iterator[int]:
+    """The order of a stable sort, which sorts them all only if more than the first `likely` are asked for."""
+    costs, last = -scores, min(likely, len(scores) - 1)
+    best = (costs <= np.partition(costs, last)[last]).nonzero()[0]
+    yield from best[costs[best].argsort(kind="stable")].tolist()
+    yield from costs.argsort(kind="stable")[len(best) :].tolist()
 
 
 class Strategy:
@@ -99,9 +108,9 @@ class BeamSearch(Strategy):
         kept: list[Extension] = []
         allowed: list[float] = []
         endings: list[int] = []
-        for place in np.argsort(-totals, kind="stable").tolist():
-            parent, token, total = place // ids.shape[1], int(ids.flat[place]), float(totals[place])
-            if total == -np.inf or len(kept) == self.width:
+        for place in best_first(totals, 3 * self.width):
+            parent, token, total = place // ids.shape[1], ids.item(place), totals.item(place)
+            if total == -np.inf:
                 break
             if not allows(self.beams[parent], token):
                 continue
@@ -110,13 +119,16 @@ class BeamSearch(Strategy):
             elif len(allowed) < self.width:
                 endings.append(place)
             allowed.append(total)
+            if len(kept) == self.width:
+                break
         if self.settings.max_chars or self.settings.keywords or self.settings.num_sentences:
             # A limit will stop these beams, or likelier ones cannot end, so every place to end competes.
             endings = np.flatnonzero((ids.ravel() == self.end) & (totals > -np.inf)).tolist()
         for place in endings:
             if allows(tokens := self.beams[place // ids.shape[1]], self.end):
                 self.finish(tokens, self.normalize(float(totals[place]), self.length))
-        self.results = sorted(self.results, key=lambda result: (not result.finished, -result.score))[: self.width]
+        if endings:
+            self.results = sorted(self.results, key=lambda result: (not result.finished, -result.score))[: self.width]
         if len(self.results) == self.width and allowed:
             self.done = self.results[-1].score >= self.normalize(allowed[0], self.length)
         return self.share_out(kept, ids, totals.reshape(ids.shape)) if self.settings.keywords else kept
@@ -155,7 +167,7 @@ class OtherOpening(BeamSearch):
 
     def choose(self, ids: np.ndarray, log_probs: np.ndarray) -> list[Extension]:
         if self.length == len(self.constraints.draft.prefix):
-            order = np.argsort(-log_probs[0], kind="stable").tolist()
+            order = np.argsort(-log_probs[0], kind="stable")[: np.count_nonzero(log_probs[0] > -np.inf)].tolist()
             allowed = (at for at in order if self.constraints.allows(self.beams[0], int(ids[0, at])))
             log_probs = np.where(
                 np.arange(ids.shape[1]) == next(islice(allowed, self.rank, None), -1), log_probs, -np.inf

@@ -10,8 +10,10 @@ from unimo_sum.tokenizer.scripts import LATIN, has_han
 
 NUMERALS, SCALES = "零〇一二两三四五六七八九十百千万亿", "百千万亿"
 NUMBER = rf"\d+(?:(?:\.\d+|,\d{{3}}(?!\d))+)?(?:[多余]?[{SCALES}]+|%)?|[{NUMERALS}]{{2,}}"
-NUMBER_OR_WORD = re.compile(rf"{NUMBER}|[{LATIN}]+")
-MAY_MATTER = re.compile(rf"[\d{LATIN}{NUMERALS}%.,多余]")
+IN_A_NUMBER = rf"\d{NUMERALS}%.,多余"
+# What must be whole, and any character of it.
+IN_CHINESE = re.compile(rf"{NUMBER}|[{LATIN}]+"), re.compile(f"[{IN_A_NUMBER}{LATIN}]")
+IN_ENGLISH = re.compile(NUMBER), re.compile(f"[{IN_A_NUMBER}]")
 
 
 def folded(text: str) -> str:
@@ -23,8 +25,8 @@ class SourceNumbers:
     """Every number, with its scale, is a whole one of the source. In a Chinese text, so is every Latin word."""
 
     def __init__(self, draft: Draft) -> None:
-        self.draft, self.matters = draft, dict[int, bool]()
-        self.pattern = NUMBER_OR_WORD if has_han(draft.source.text) else re.compile(NUMBER)
+        self.draft, self.matters, self.verdicts = draft, dict[int, bool](), dict[Tokens, bool]()
+        self.pattern, self.parts = IN_CHINESE if has_han(draft.source.text) else IN_ENGLISH
         text = folded("\n".join([draft.source.text, draft.settings.prefix, *draft.settings.keywords]))
         self.known = set(self.pattern.findall(text))
         self.known |= {re.sub("[多余]", "", item) for item in self.known}  # 3万 for 3万多 passes, so for 3多万 too
@@ -32,15 +34,27 @@ class SourceNumbers:
     def may_matter(self, token: int) -> bool:
         if token not in self.matters:
             name = self.draft.source.tokenizer.inv_vocab.get(token)
-            self.matters[token] = name is None or bool(MAY_MATTER.search(folded(name)))
+            self.matters[token] = name is None or bool(self.parts.search(folded(name)))
         return self.matters[token]
 
     def allows(self, tokens: Tokens, token: int) -> bool:
-        ends = token == self.draft.end
-        tokens = tokens if ends else (*tokens, token)
-        if not any(map(self.may_matter, tokens[-2:])):
+        if token == self.draft.end:
+            return not any(map(self.may_matter, tokens)) or self.passes(self.draft.text(tokens), ends=True)
+        if not (self.may_matter(token) or (tokens and self.may_matter(tokens[-1]))):
             return True
-        text = folded(self.draft.text(tokens))
+        if self.draft.settings.steered:  # the editor's spelling may join or part them
+            return self.passes(self.draft.text((*tokens, token)), ends=False)
+        # Spelling is slow, and what stands before this run of tokens has passed already.
+        start = len(tokens)
+        while start and self.may_matter(tokens[start - 1]):
+            start -= 1
+        tail = (*tokens[start:], token)
+        if tail not in self.verdicts:
+            self.verdicts[tail] = self.passes(self.draft.text(tail), ends=False)
+        return self.verdicts[tail]
+
+    def passes(self, text: str, ends: bool) -> bool:
+        text = folded(text)
         for found in self.pattern.finditer(text):
             rest = text[found.start() :]
             if found[0] not in self.known and (ends or not any(item.startswith(rest) for item in self.known)):

@@ -8,7 +8,7 @@ from pathlib import Path
 from unimo_sum.errors import UserError
 from unimo_sum.model.card import CARD_FILE, read_card, versions, write_card
 from unimo_sum.model.config import write_config
-from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder, is_model_file, write_settings
+from unimo_sum.model.folder import STEP_GRAPH, ModelFolder, is_model_file, write_settings
 from unimo_sum.runtime.atomic import atomic_path, claim_output, is_within, resolved
 from unimo_sum.settings import DecodingSettings, LengthSettings
 from unimo_sum.tokenizer.unimo import Tokenizer
@@ -51,24 +51,23 @@ def write_export(
     lengths: LengthSettings,
     decoding: DecodingSettings,
 ) -> None:
-    """Write the model's shape, vocabulary, settings, graphs and card into a new folder."""
+    """Write the model's shape, vocabulary, settings, graph and card into a new folder."""
     import onnx
 
-    from unimo_sum.export.graphs import encode_graph, step_graph, traced_on_cpu
+    from unimo_sum.export.calibration import dense_inputs
+    from unimo_sum.export.graphs import step_graph, traced_on_cpu
     from unimo_sum.export.quantization import quantize
     from unimo_sum.model.loading import load_network
 
     output.mkdir()
     with traced_on_cpu():
         network = load_network(model)
-        for name, build in {
-            ENCODE_GRAPH: lambda: encode_graph(network),
-            STEP_GRAPH: lambda: step_graph(network, tokenizer),
-        }.items():
-            logger.info("Writing %s", name)
-            graph = quantize(build()) if int8 else build()
-            # Weights in a file of their own are mapped, not parsed, and load three times sooner.
-            onnx.save(graph, str(output / name), save_as_external_data=True, location=f"{name}.data")
+        logger.info("Writing %s", STEP_GRAPH)
+        inputs = dense_inputs(network, tokenizer) if int8 else None
+        graph = step_graph(network, tokenizer)
+    graph = quantize(graph, inputs) if inputs else graph
+    # Weights in a file of their own are mapped, not parsed, and load three times sooner.
+    onnx.save(graph, str(output / STEP_GRAPH), save_as_external_data=True, location=f"{STEP_GRAPH}.data")
     write_config(output, network.config, tokenizer)
     tokenizer.save_pretrained(output)
     write_settings(output, lengths, decoding, model.summarizes)

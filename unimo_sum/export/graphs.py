@@ -1,4 +1,4 @@
-"""The network's two decoding calls as ONNX graphs."""
+"""The network's decoding step as an ONNX graph."""
 
 import os
 import sys
@@ -11,36 +11,16 @@ import onnx
 import onnxruntime
 import paddle
 from paddle import Tensor, nn
-from paddle.nn import functional as F
 from paddle.static import InputSpec
 
 from unimo_sum.batching.cues import CUES
 from unimo_sum.model.config import ModelConfig
-from unimo_sum.model.incremental import Step, encode
+from unimo_sum.model.incremental import Step
 from unimo_sum.model.network import Network
 from unimo_sum.runtime.startup import quietly
 from unimo_sum.tokenizer.unimo import Tokenizer
 
 OPSET = 17
-
-
-class EncodeGraph(nn.Layer):
-    """One source a call: there is no padding, and its keys and values cannot depend on another source."""
-
-    def __init__(self, network: Network) -> None:
-        super().__init__()
-        self.network, self.config = network, network.config
-
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        size = self.config.head_size
-        query, key, value = (
-            x.reshape([-1, self.config.num_attention_heads, size]).transpose([1, 0, 2]) for x in (queries, keys, values)
-        )
-        mixed = paddle.matmul(F.softmax(paddle.matmul(query * size**-0.5, key, transpose_y=True)), value)
-        return mixed.transpose([1, 0, 2]).reshape([-1, self.config.hidden_size])
-
-    def forward(self, ids: Tensor, positions: Tensor) -> list[Tensor]:
-        return encode(self.network, ids, positions, self.attend)
 
 
 class StepGraph(nn.Layer):
@@ -55,11 +35,13 @@ class StepGraph(nn.Layer):
 
 def step_specs(config: ModelConfig) -> list[object]:
     heads = config.num_attention_heads
-    integers = {"tokens": [-1], "positions": [-1], "head_order": [-1, heads, -1], "token_order": [-1]}
-    integers |= {"counts": [2], "watched": [-1, -1]}
-    floats = {"mask": [-1, 1, -1, -1]} | (
-        {"copy_cues": [-1, -1, CUES], "copy_mask": [-1, -1]} if config.copy_head else {}
-    )
+    integers = {name: [-1] for name in ("tokens", "types", "predicting", *["stored"] * config.has_slots)}
+    integers |= {"positions": [2, -1] if config.window_embedding else [-1], "counts": [2], "watched": [-1, -1]}
+    floats = {"copy_cues": [-1, -1, CUES], "copy_mask": [-1, -1]} if config.copy_head else {}
+    for prefix in ("", "last_") if config.num_hidden_layers > 1 else ("last_",):  # an unused input cannot be saved
+        integers |= {f"{prefix}token_order": [-1]}
+        floats |= {f"{prefix}mask": [-1, 1, -1, -1]}
+    integers |= {"head_order": [-1, heads, -1], "last_head_order": [-1, heads, -1]}
     inputs = {
         name: InputSpec(shape, "int64" if name in integers else "float32", name)
         for name, shape in (integers | floats).items()
@@ -89,7 +71,7 @@ def silenced() -> Iterator[None]:
 
 @contextmanager
 def traced_on_cpu() -> Iterator[None]:
-    """The graphs are then the same from any machine."""
+    """The graph is then the same from any machine."""
     device = paddle.get_device()
     paddle.set_device("cpu")
     try:
@@ -110,14 +92,10 @@ def to_onnx(graph: nn.Layer, specs: Sequence[object]) -> onnx.ModelProto:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = f"{stem}.folded.onnx"
-        onnxruntime.InferenceSession(f"{stem}.onnx", options, providers=["CPUExecutionProvider"])
+        kept_apart = ["ConstantFolding"]  # it would store the word embeddings again, transposed
+        onnxruntime.InferenceSession(f"{stem}.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=kept_apart)
         return onnx.load(options.optimized_model_filepath)
 
 
-def encode_graph(network: Network) -> onnx.ModelProto:
-    shapes = {"ids": [-1], "positions": [2, -1] if network.config.window_embedding else [-1]}
-    return to_onnx(EncodeGraph(network), [InputSpec(shape, "int64", name) for name, shape in shapes.items()])
-
-
 def step_graph(network: Network, tokenizer: Tokenizer) -> onnx.ModelProto:
-    return to_onnx(StepGraph(Step(network, tokenizer)), step_specs(network.config))
+    return to_onnx(StepGraph(Step(network, tokenizer, encodes=True)), step_specs(network.config))

@@ -18,7 +18,7 @@ from unimo_sum.settings import DecodingSettings, LengthSettings
 SETTINGS_FILE = "unimo_sum.json"
 FORMAT_VERSION = 2  # 2 added the objective and the copy mode, whose defaults are version 1's
 SAMPLES = 256
-ENCODE_GRAPH, STEP_GRAPH = "encode.onnx", "step.onnx"
+STEP_GRAPH, ENCODE_GRAPH = "step.onnx", "encode.onnx"  # the second is only in a version 1 export
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class ModelFolder:
 
     @property
     def is_export(self) -> bool:
-        return (self.path / STEP_GRAPH).exists() or (self.path / ENCODE_GRAPH).exists()
+        return any((self.path / name).exists() for name in (STEP_GRAPH, f"{STEP_GRAPH}.data", ENCODE_GRAPH))
 
     @property
     def files(self) -> list[Path]:
