@@ -6,8 +6,8 @@ python benchmarks/agreement.py checkpoints/model_best lcsts/dev.jsonl
 import argparse
 import tempfile
 
-from common import read_rows, stock_copy
-from decoding import BEAMS, stock_decoder
+from common import BEAMS, read_rows, stock_copy
+from decoding import stock_decoder
 
 from unimo_sum.batching.examples import convert_example
 from unimo_sum.decoding.draft import Draft

@@ -1,4 +1,6 @@
-"""Documents a second in decoding, side by side: 4 beams, exactly 20 tokens, no copy head, each at its best batch size.
+"""Documents a second in decoding, side by side: 4 beams, exactly 20 tokens, each at its best batch size.
+
+The model is a `zh-cpu` checkpoint. All but the last of our rows run its weights as `next_token`, with no copy head.
 
 python benchmarks/decoding.py checkpoints/model_best lcsts/dev.jsonl --ct2_python other-env/bin/python
 """
@@ -11,24 +13,34 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import dense_weights, gemm_rate, measure, read_rows, serve_or, start, stock_copy, timed
-
-BEAMS, TOKENS = 4, 20
+from common import (
+    BEAMS,
+    RECIPE,
+    TOKENS,
+    dense_weights,
+    gemm_rate,
+    measure,
+    read_rows,
+    serve_or,
+    start,
+    stock_copy,
+    timed,
+)
 
 
 def best_of(sizes, rows, decode):
     decode(rows[:1], 1)
     runs = {size: timed(lambda size=size: decode(rows, size)) for size in sizes}
     size = min(runs, key=lambda size: runs[size][1])
-    latency = timed(lambda: decode(rows[:1], 1))[1]
+    latency = np.median([timed(lambda row=row: decode([row], 1))[1] for row in rows[:5]])
     return {"batch": size, "rate": len(rows) / runs[size][1], "latency": latency, "ids": runs[size][0]}
 
 
-def ours(folder, rows, sizes):
+def ours(folder, rows, sizes, **controls):
     from unimo_sum import Summarizer
 
     summarizer = Summarizer.from_pretrained(
-        folder, device="cpu", num_beams=BEAMS, min_dec_len=TOKENS, max_dec_len=TOKENS
+        folder, device="cpu", num_beams=BEAMS, min_dec_len=TOKENS, max_dec_len=TOKENS, **controls
     )
     return best_of(
         sizes, rows, lambda texts, size: [each.text for each in summarizer.summarize(texts, batch_size=size)]
@@ -68,9 +80,8 @@ def stock_first_summary(folder, rows):
     return {"ids": list(stock_decoder(folder)(rows, 1))}
 
 
-def ctranslate2(folder, prompts, sizes, threads):
+def make_ctranslate2(folder):
     """It has no UNIMO, so this is a GPT-2 of the same shape, with random weights."""
-    import ctranslate2 as ct2
     from ctranslate2.converters.transformers import GPT2Loader
     from transformers import GPT2Config, GPT2LMHeadModel
 
@@ -89,7 +100,13 @@ def ctranslate2(folder, prompts, sizes, threads):
     spec.optimize(quantization="int8")
     Path(folder, "ct2").mkdir()
     spec.save(f"{folder}/ct2")
-    generator = ct2.Generator(f"{folder}/ct2", compute_type="int8", intra_threads=threads)
+    return {}
+
+
+def ctranslate2(folder, prompts, sizes, workers, threads):
+    import ctranslate2 as ct2
+
+    generator = ct2.Generator(f"{folder}/ct2", compute_type="int8", inter_threads=workers, intra_threads=threads)
 
     def decode(rows, size):
         found = generator.generate_batch(
@@ -99,6 +116,20 @@ def ctranslate2(folder, prompts, sizes, threads):
         return [len(result.sequences[0]) for result in found]
 
     return best_of(sizes, prompts, decode)
+
+
+def best_ctranslate2(python, folder, sources, threads):
+    """Past a batch's shortest prompt it goes token by token, so all get the mean length."""
+    length = round(np.mean([len(source.ids) + 1 for source in sources]))
+    prompts = [np.resize(source.ids, length).tolist() for source in sources]
+    measure(__file__, make_ctranslate2, python, folder=folder)
+    shared = {"folder": folder, "prompts": prompts, "sizes": [8, 16, 32]}
+    runs = [
+        measure(__file__, ctranslate2, python, workers=workers, threads=threads // workers, **shared)
+        | {"workers": workers}
+        for workers in {1, threads}
+    ]
+    return max(runs, key=lambda run: run["rate"]) | {"latency": min(run["latency"] for run in runs)}
 
 
 def command(*words):
@@ -115,16 +146,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("file", help="JSON lines with content")
-    parser.add_argument("--rows", type=int, default=128)
+    parser.add_argument("--rows", type=int, default=64)
     parser.add_argument("--stock_rows", type=int, default=16, help="the first of those rows; stock is slow")
     parser.add_argument("--ct2_python", help="a Python with ctranslate2, transformers and torch")
     args = parser.parse_args()
     texts = [row["content"] for row in read_rows(args.file, args.rows)]
     with tempfile.TemporaryDirectory() as scratch:
         folder, fp32, int8 = (f"{scratch}/{name}" for name in ("model", "fp32", "int8"))
+        slots = f"{scratch}/slots"
         config, machine = measure(__file__, stock_copy, name=args.model, folder=folder), measure(__file__, gemm_rate)
         command("export", "--model_name_or_path", folder, "--output_dir", fp32)
         command("export", "--model_name_or_path", folder, "--output_dir", int8, "--quantize", "int8")
+        command("export", "--model_name_or_path", args.model, "--output_dir", slots, "--quantize", "int8")
         tokenizer = Tokenizer.from_pretrained(folder)
         sources = [read_source(text, tokenizer, 509) for text in texts]
         flops = 2 * dense_weights(config) * np.mean([len(source.ids) + BEAMS * TOKENS for source in sources])
@@ -141,30 +174,22 @@ def main():
         base = measure(__file__, stock, folder=folder, rows=texts[: args.stock_rows], sizes=[4, 16])
         wanted = [render(ids[:TOKENS], source) for ids, source in zip(base["ids"], sources, strict=False)]
         show("stock", base)
+        results = {}
         for name, path in {"Paddle": folder, "ONNX fp32": fp32, "ONNX int8": int8}.items():
-            result = measure(__file__, ours, folder=path, rows=texts, sizes=[32, 64])
-            same = sum(map(str.__eq__, result["ids"], wanted))
-            show(
-                name,
-                result,
-                f"{flops * result['rate'] / machine['flops']:.0%} of GEMM; {same} of {len(wanted)} as stock's",
-            )
+            result = results[name] = measure(__file__, ours, folder=path, rows=texts, sizes=[16, 32])
+            same, share = sum(map(str.__eq__, result["ids"], wanted)), flops * result["rate"] / machine["flops"]
+            show(name, result, f"{share:.0%} of GEMM; {same} of {len(wanted)} as stock's")
+        results["int8, the recipe"] = measure(__file__, ours, folder=slots, rows=texts, sizes=[16, 32], **RECIPE)
+        show("int8, the recipe", results["int8, the recipe"])
         if args.ct2_python:
-            prompts = [[*source.ids, tokenizer.cls_token_id] for source in sources]
-            other = measure(
-                __file__,
-                ctranslate2,
-                args.ct2_python,
-                folder=folder,
-                prompts=prompts,
-                sizes=[16, 64],
-                threads=machine["threads"],
-            )
+            other = best_ctranslate2(args.ct2_python, folder, sources, machine["threads"])
+            leads = (f"{name} is {results[name]['rate'] / other['rate']:.2f}×" for name in results if "int8" in name)
             show(
                 "CTranslate2 int8",
                 other,
-                f"lengths {set(other['ids'])}; our int8 is {result['rate'] / other['rate']:.2f}×",
+                f"{other['workers']} workers, lengths {set(other['ids'])}; {'; '.join(leads)}",
             )
+        print(f"The int8 export: {sum(file.stat().st_size for file in Path(slots).iterdir()) / 1e6:.0f} MB")
 
         slow = timed(lambda: measure(__file__, stock_first_summary, folder=folder, rows=texts[:1]))[1]
         lengths = f"--num_beams {BEAMS} --min_dec_len {TOKENS} --max_dec_len {TOKENS}".split()
