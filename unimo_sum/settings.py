@@ -101,6 +101,7 @@ class DecodingSettings:
     max_chars: int | None = option(None, "Most characters of a summary. The search ends in time.", ge=1)
     min_chars: int = option(0, "Fewest characters of a summary.", ge=0)
     num_sentences: int | None = option(None, "Write exactly this many sentences.", ge=1)
+    extractive: bool = option(False, "Make an abstract of the source's own best sentences, without the network.")
     close_brackets: bool = option(False, "Make quotes and brackets that open also close.")
     num_candidates: int = option(1, "Distinct summaries to return for each source, at most.", ge=1, le=128)
     select: Literal["score", "consensus", "vote"] = option(

@@ -22,6 +22,9 @@ from unimo_sum.errors import UserError
 from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, compare
 from unimo_sum.export.folder import new_export, write_export
 from unimo_sum.export.samples import samples_for
+from unimo_sum.extraction.choosing import extract_abstract
+from unimo_sum.extraction.files import Rankers, read_rankers
+from unimo_sum.extraction.quotable import MOST_CHARS
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.runtime.lanes import Lanes
@@ -106,8 +109,9 @@ class Summarizer:
         settings: Mapping[str, Any],
         threads: int = 1,
         folder: ModelFolder | None = None,
+        rankers: Rankers | None = None,
     ) -> None:
-        self._folder, self._process = folder, os.getpid()
+        self._folder, self._rankers, self._process = folder, rankers or {}, os.getpid()
         self._backend, self._tokenizer, self._settings = backend, tokenizer, dict(settings)
         self._largest_batch, self._lanes = float("inf"), Lanes(threads if backend.on_cpu else 1)
 
@@ -126,11 +130,13 @@ class Summarizer:
     @classmethod
     def open(cls, folder: ModelFolder, runtime: RuntimeSettings, given: Mapping[str, Any]) -> "Summarizer":
         settings = {**folder.settings, **given}
-        Plan.of(settings, folder.config)
-        if not folder.summarizes:
+        plan, rankers = Plan.of(settings, folder.config), read_rankers(folder.path)
+        if not (folder.summarizes or plan.decoding.extractive):
             logger.warning("This base model has not been trained to summarize. Fine-tune it first, with train.py.")
         tokenizer = Tokenizer.from_pretrained(folder.path)
-        return cls(open_backend(folder, tokenizer, runtime), tokenizer, settings, thread_count(runtime), folder)
+        return cls(
+            open_backend(folder, tokenizer, runtime), tokenizer, settings, thread_count(runtime), folder, rankers
+        )
 
     def summarize(self, texts: str | Iterable[Text], **settings: Any) -> list[Summary]:
         """One summary for each text, in order. A dict has a `content`, and may have `prefix` and `keywords`."""
@@ -174,10 +180,22 @@ class Summarizer:
 
     def plan(self, **settings: Any) -> Plan:
         values = {**self._settings, **checked_names(settings)}
-        return Plan.of(values, self._backend.config)
+        plan = Plan.of(values, self._backend.config)
+        if plan.decoding.extractive and not self._rankers:
+            raise UserError(
+                "--extractive needs a model that was trained on abstracts of several sentences. Leave it out."
+            )
+        return plan
+
+    def extracts(self, plan: Plan) -> bool:
+        """A task that writes headlines has no ranker, and always uses the network."""
+        return plan.decoding.extractive and plan.decoding.task in self._rankers
+
+    def part_read(self, text: str, plan: Plan) -> str:
+        return text[:MOST_CHARS] if self.extracts(plan) else self.convert(text, plan)["source"].text
 
     def convert(self, text: str, plan: Plan) -> Features:
-        """The features that a text is decoded from. Their `source` has the part of it that the model reads."""
+        """The features that a text is decoded from."""
         config = self._backend.config
         lengths = asdict(plan.source_lengths(config))
         example = {"content": text, "task": plan.decoding.task}
@@ -187,7 +205,9 @@ class Summarizer:
 
     def fork(self) -> "Summarizer":
         """A summarizer of the same model for another thread. They share the weights."""
-        return Summarizer(self._backend, self._tokenizer, self._settings, self._lanes.threads, self._folder)
+        return Summarizer(
+            self._backend, self._tokenizer, self._settings, self._lanes.threads, self._folder, self._rankers
+        )
 
     def run(
         self,
@@ -206,6 +226,8 @@ class Summarizer:
                 'Load it in the worker, or start workers with multiprocessing.get_context("spawn").'
             )
         config, articles = self._backend.config, [Article(text) if isinstance(text, str) else text for text in texts]
+        if self.extracts(plan):
+            return [self._extract(article, plan, on_summary, on_step) for article in articles]
         examples = [self.convert(article.text, plan) for article in articles]
         drafts, notes, summaries = [], [], {}
         for row, (article, example) in enumerate(zip(articles, examples, strict=True)):
@@ -239,6 +261,15 @@ class Summarizer:
             abandoned.set()
             raise
         return [with_notes(summaries[row], drafts[row].settings, notes[row]) for row in range(len(articles))]
+
+    def _extract(
+        self, article: Article, plan: Plan, on_summary: Callable[[], object], on_step: Callable[[], object]
+    ) -> Summary:
+        on_step()
+        settings = article.settings(plan.decoding)
+        summary = extract_abstract(article.text, self._rankers[settings.task], settings)
+        on_summary()
+        return with_notes(summary, settings, ())
 
     def _in_lanes(
         self, decode: Callable[[list[int], int], None], sources: Mapping[int, Source], done: Container[int], most: int

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unimo_sum.errors import UserError
-from unimo_sum.tokenizer.sentences import _centrality, split_sentences
+from unimo_sum.tokenizer.sentences import centrality, split_sentences
 from unimo_sum.tokenizer.source import read_source
 from unimo_sum.tokenizer.unimo import Tokenizer
 
@@ -80,7 +80,7 @@ def test_centrality_is_the_sum_of_pairwise_cosines(sentences):
 
     vectors = list(map(unit_vector, sentences))
     expected = [sum(a * b for v in vectors if v is not u for a, b in zip(u, v, strict=True)) for u in vectors]
-    assert _centrality(list(map(Counter, sentences))) == pytest.approx(expected, abs=1e-9)
+    assert centrality(list(map(Counter, sentences))) == pytest.approx(expected, abs=1e-9)
 
 
 def test_an_unknown_strategy_is_refused():

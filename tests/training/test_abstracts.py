@@ -5,7 +5,7 @@ import pytest
 from unimo_sum.recipes import read_config
 from unimo_sum.settings import LengthSettings
 from unimo_sum.training.abstracts import recipe_for_abstracts
-from unimo_sum.training.run import prepare
+from unimo_sum.training.preparation import prepare
 from unimo_sum.training.settings import TrainingSettings
 
 ABSTRACT = "新桥今日通车。市民说新桥今日开放。"  # 17 tokens, with a run of four that comes twice
@@ -18,7 +18,7 @@ def prepared(model, title, **given):
 
 
 def test_a_recipe_says_what_it_chose_and_how_much_is_read(base_folder):
-    run = prepared(base_folder, ABSTRACT)
+    run = prepared(base_folder, ABSTRACT, extractive=False)
     lengths, decoding = run.settings.lengths, run.settings.decoding
     assert (lengths.long_source, decoding.max_dec_len, decoding.no_repeat_ngram_size) == ("truncate", 18, 5)
     assert run.notes[0].startswith("The summaries are abstracts, so the recipe chose --no_repeat_ngram_size 5")
@@ -27,7 +27,8 @@ def test_a_recipe_says_what_it_chose_and_how_much_is_read(base_folder):
 
 
 @pytest.mark.parametrize(
-    ("title", "given"), [("新桥今日通车", {}), (ABSTRACT, {"no_repeat_ngram_size": 3, "splice_penalty": 1})]
+    ("title", "given"),
+    [("新桥今日通车", {}), (ABSTRACT, {"no_repeat_ngram_size": 3, "splice_penalty": 1, "extractive": False})],
 )
 def test_headlines_and_the_users_flags_are_left_alone(base_folder, title, given):
     run = prepared(base_folder, title, long_source="windows", **given)

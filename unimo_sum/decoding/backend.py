@@ -49,7 +49,7 @@ def layout(mask: np.ndarray, heads: int, predicting: slice, stored: slice) -> di
     last_*       the same for the tokens that predict, as only they pass through the last layer
     """
     tokens = np.arange(len(mask) * mask.shape[2]).reshape(len(mask), -1)
-    inputs = {"predicting": tokens[:, predicting].ravel(), "stored": tokens[:, stored].ravel()}
+    inputs: dict[str, np.ndarray] = {"predicting": tokens[:, predicting].ravel(), "stored": tokens[:, stored].ravel()}
     for prefix, own in {"": mask, "last_": np.ascontiguousarray(mask[:, :, predicting])}.items():
         order = np.arange(len(own) * own.shape[2] * heads)
         inputs[f"{prefix}mask"] = own

@@ -1,5 +1,7 @@
 """What each dense layer is fed, on the built-in texts. Quantization takes the mean and the spread of each channel."""
 
+from typing import cast
+
 import numpy as np
 import paddle
 from paddle import Tensor
@@ -41,7 +43,8 @@ def dense_inputs(network: Network, tokenizer: Tokenizer) -> dict[str, np.ndarray
     hooks = [layer.register_forward_pre_hook(lambda layer, x: keep(layer.weight, x[0])) for layer in dense]
     hooks.append(network.lm_head.register_forward_post_hook(lambda _, __, y: keep(network.word_embeddings, y)))
     network.eval()
-    network(Batch.of(batchify_fn(examples, tokenizer.pad_token_id, "train", settings=BatchSettings())))
+    arrays = batchify_fn(examples, tokenizer.pad_token_id, "train", settings=BatchSettings())
+    network(Batch.of(cast(dict[str, np.ndarray], arrays)))
     for hook in hooks:
         hook.remove()
     return seen

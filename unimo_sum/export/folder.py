@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from unimo_sum.errors import UserError
+from unimo_sum.extraction.files import read_rankers, write_rankers
 from unimo_sum.model.card import CARD_FILE, read_card, versions, write_card
 from unimo_sum.model.config import write_config
 from unimo_sum.model.folder import STEP_GRAPH, ModelFolder, is_model_file, write_settings
@@ -70,6 +71,7 @@ def write_export(
     onnx.save(graph, str(output / STEP_GRAPH), save_as_external_data=True, location=f"{STEP_GRAPH}.data")
     write_config(output, network.config, tokenizer)
     tokenizer.save_pretrained(output)
+    write_rankers(output, read_rankers(model.path))
     write_settings(output, lengths, decoding, model.summarizes)
 
     front_matter, training = read_card(model.path)

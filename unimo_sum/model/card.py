@@ -36,6 +36,8 @@ Its objective is `{config.objective}`, and it has {head} copy head.
 - It can state what its source does not, names and numbers included. Have a person check what you publish.
 - It reads {lengths.max_seq_len} tokens at once, and writes at most {decoding.max_dec_len}.
 - It writes in the language and manner of its training titles, and may repeat them. Expect worse on other kinds of text.
+- With `extractive: true` below, abstracts are sentences of their source, chosen by `sentence_rankers.json`. That
+  file counts the words of the training rows.
 - The terms of its base model and of its training data apply to it.
 
 ## Lengths and decoding

@@ -15,7 +15,7 @@ from unimo_sum.model.weights import WEIGHT_FILES
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings
 
-SETTINGS_FILE = "unimo_sum.json"
+SETTINGS_FILE, RANKERS_FILE = "unimo_sum.json", "sentence_rankers.json"
 FORMAT_VERSION = 2  # 2 added the objective and the copy mode, whose defaults are version 1's
 SAMPLES = 256
 STEP_GRAPH, ENCODE_GRAPH = "step.onnx", "encode.onnx"  # the second is only in a version 1 export
@@ -59,7 +59,9 @@ class ModelFolder:
 
 
 def is_model_file(file: Path) -> bool:
-    named = file.name in (SETTINGS_FILE, "vocab.txt", "special_tokens_map.json") or file.name.endswith("config.json")
+    named = file.name in (SETTINGS_FILE, RANKERS_FILE, "vocab.txt", "special_tokens_map.json") or file.name.endswith(
+        "config.json"
+    )
     return named or file.name in WEIGHT_FILES or file.name.endswith((".pdparams", ".onnx", ".onnx.data"))
 
 

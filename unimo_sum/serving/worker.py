@@ -144,8 +144,7 @@ class Worker:
             if not job.explain:
                 yield ServedSummary(**asdict(summary))
                 continue
-            fitted = self.summarizer.convert(article, plan)["source"].text
-            source, evidence = source_as_read(article, fitted), []
+            source, evidence = source_as_read(article, self.summarizer.part_read(article, plan)), []
             for candidate in summary.candidates:
                 on_step()
                 evidence.append(evidence_for(candidate, text, source))

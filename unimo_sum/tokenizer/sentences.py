@@ -14,12 +14,12 @@ _CLOSERS = "\"'”’」』)）"
 _SENTENCE_END = re.compile(
     rf"[。！？；\n][。！？{_CLOSERS}]*\s*"
     rf"|(?<=[^\x00-\x7f])[.!?;][{_CLOSERS}]*\s*"  # ASCII stops in Chinese
-    r"|(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|No|vs|al|Eq))(?<!\b(?:Mrs|Fig|Inc|Sec))"
+    r"|(?<!(?<!['’])\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|No|vs|al|Eq))(?<!\b(?:Mrs|Fig|Inc|Sec))"
     rf"[.!?][{_CLOSERS}]*\s+"
 )
 SENTENCE_MARKS = f"。！？.!?{_CLOSERS}"
 _ABBREVIATION = re.compile(
-    r"\b(?:Sen|Gov|Rep|Gen|Lt|Col|Sgt|Capt|Prof|Rev|Jr|Sr|Mt|Corp|Co|Ltd|Jan|Feb|Aug|Sept|Oct|Nov|Dec)$"
+    r"\b(?:Sen|Gov|Rep|Gen|Lt|Col|Sgt|Capt|Maj|Adm|Cmdr|Cpl|Det|Supt|Prof|Rev|Jr|Sr|Mt|Corp|Co|Ltd|Jan|Feb|Aug|Sept|Oct|Nov|Dec)$"
 )
 _CLAUSE_END = re.compile(r"[，、：]\s*|[,;:](?!\d)\s*")
 
@@ -72,10 +72,10 @@ def select_sentences(text: str, tokenizer: Tokenizer, budget: int) -> str:
         used, opening = used + costs[opening], opening + 1
     # One character says little in Chinese, so pairs of tokens stand for its words.
     terms = [Counter[object](pairwise(ids) if has_cjk(unit) else ids) for unit, ids in units]
-    centrality = _centrality(terms)
+    central = centrality(terms)
     chosen, left_out = list(range(opening)), []
     seen = {tuple(ids) for _, ids in units[:opening]}
-    for index in sorted(range(opening, len(units)), key=lambda index: -centrality[index]):
+    for index in sorted(range(opening, len(units)), key=lambda index: -central[index]):
         if (key := tuple(units[index][1])) in seen:
             continue
         seen.add(key)
@@ -90,7 +90,7 @@ def select_sentences(text: str, tokenizer: Tokenizer, budget: int) -> str:
     return "".join(units[index][0] for index in sorted(chosen))
 
 
-def _centrality(sentences: list[Counter[object]]) -> list[float]:
+def centrality(sentences: list[Counter[object]]) -> list[float]:
     """Each sentence's summed TF-IDF cosine with the others: one product with their sum, not one for each pair."""
     frequency = Counter(term for terms in sentences for term in terms)
     vectors, total = [], dict.fromkeys(frequency, 0.0)

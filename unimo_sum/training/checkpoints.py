@@ -11,6 +11,7 @@ from typing import Any
 from unimo_sum.data.spool import Pairs
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.errors import UserError
+from unimo_sum.extraction.files import write_rankers
 from unimo_sum.metrics.report import Report, build_report
 from unimo_sum.model.folder import ModelFolder, write_settings, write_versioned
 from unimo_sum.model.loading import save_network
@@ -23,10 +24,10 @@ from unimo_sum.runtime import ranks
 from unimo_sum.runtime.startup import thread_count
 from unimo_sum.settings import DecodingSettings, names
 from unimo_sum.summarizer import Summarizer
-from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.card import TrainingCard
 from unimo_sum.training.monitor import Monitor
 from unimo_sum.training.optimizer import Optimizer
+from unimo_sum.training.preparation import Prepared
 from unimo_sum.training.run_folder import BEST, OPTIMIZER_FILE, STATE_FILE, RunFolder, State
 from unimo_sum.training.settings import TrainingSettings
 from unimo_sum.training.signals import StopRequest
@@ -36,17 +37,10 @@ FEWEST_SOURCES = 16  # decoding needs little memory beside training's, and small
 
 
 class Checkpoints:
-    def __init__(
-        self,
-        settings: TrainingSettings,
-        network: Network,
-        tokenizer: Tokenizer,
-        optimizer: Optimizer,
-        pairs: Pairs,
-        dev: Pairs | None,
-        state: State,
-    ) -> None:
-        self.settings, self.network, self.tokenizer, self.optimizer = settings, network, tokenizer, optimizer
+    def __init__(self, run: Prepared, network: Network, optimizer: Optimizer, state: State) -> None:
+        settings, pairs, dev = run.settings, run.pairs, run.dev
+        self.settings, self.network, self.tokenizer, self.optimizer = settings, network, run.tokenizer, optimizer
+        self.rankers, self.summarizes = run.rankers, run.folder.summarizes or state.total_steps > 0
         self.dev, self.state, self.folder = dev, state, RunFolder(Path(settings.run.save_dir))
         self.monitor = Monitor(self.folder.path, state) if ranks.rank() == 0 else None
         self.card = TrainingCard(settings, network.config, pairs, dev) if ranks.rank() == 0 else None
@@ -79,7 +73,8 @@ class Checkpoints:
         try:
             with self.folder.saving(self.state.step, self.overwriting) as scratch:
                 save_network(scratch, self.network, self.tokenizer)
-                write_settings(scratch, self.settings.lengths, self.settings.decoding)
+                write_settings(scratch, self.settings.lengths, self.settings.decoding, self.summarizes)
+                write_rankers(scratch, self.rankers)
                 write_arrays(scratch / OPTIMIZER_FILE, self.optimizer.state())
                 write_versioned(scratch / STATE_FILE, asdict(self.state))
                 self.card.write(scratch, self.state, self.state.step, None)
@@ -101,7 +96,8 @@ class Checkpoints:
             return
         self.network.eval()
         backend = PaddleBackend(self.network, self.tokenizer)
-        summarizer = Summarizer(backend, self.tokenizer, self.decoding_values(), thread_count(self.settings.runtime))
+        threads = thread_count(self.settings.runtime)
+        summarizer = Summarizer(backend, self.tokenizer, self.decoding_values(), threads, rankers=self.rankers)
         results = chain.from_iterable(
             summarize_windows(summarizer, map(dev.record, range(len(dev))), len(dev), stop.obey)
         )
@@ -130,10 +126,11 @@ class Checkpoints:
         """
         settings, dev, report = self.settings, self.dev, self.best_report
         path = self.folder.path / BEST if self.state.scores else self.folder.checkpoint(self.state.step)
+        tunes = settings.run.tune_decoding and not (settings.decoding.extractive and settings.task in self.rankers)
         # A resumed run may have found its best before it was stopped.
-        if dev and self.card and self.state.best_step and (settings.run.tune_decoding or report is None):
+        if dev and self.card and self.state.best_step is not None and (tunes or report is None):
             records, folder = list(map(dev.record, range(len(dev)))), ModelFolder.open(str(path))
-            if settings.run.tune_decoding:
+            if tunes:
                 logger.info("Tuning the decoding settings of %s on %d rows.", path, len(records))
                 _, best = tune(folder, records, self.decoding_values(), fixed, stop.obey)
                 plan, summaries = best.plan, best.summaries
@@ -144,7 +141,7 @@ class Checkpoints:
             results = zip(records, summaries, strict=True)
             if report := deliver(results, settings.output.output_path, plan, settings.metrics.metric_unit):
                 print(report.text(), flush=True)
-            if settings.run.tune_decoding:
+            if tunes:
                 self.card.write(path, self.state, self.state.best_step, report, plan.decoding)
         return path, report
 
@@ -156,6 +153,7 @@ def score_start(folder: ModelFolder, dev: Pairs, settings: TrainingSettings, fix
     """The dev ROUGE-L of the model that a run starts from, with its own decoding settings but for those in `fixed`."""
     folder = ModelFolder.open(str(folder.path))  # without what the run has added to its config
     given = {name: getattr(settings.decoding, name) for name in names(DecodingSettings) if name in fixed}
+    given.pop("extractive", None)  # it may have no ranker
     if settings.decoding.max_dec_len > folder.config.max_position_embeddings // 2:  # it is meant for stretched ones
         given.pop("max_dec_len", None)
     given["task"] = settings.task if settings.task in folder.config.tasks else ""

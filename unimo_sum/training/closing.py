@@ -18,7 +18,10 @@ def closing_lines(
     model: Path, report: Report | None, state: State, settings: TrainingSettings, notes: Sequence[str]
 ) -> Iterator[str]:
     """`notes` are what was said before the first step, and is worth saying again."""
-    yield f"\nTrained for {state.step} steps, {what_set_the_steps(state, settings.optimizer)}."
+    if state.total_steps:
+        yield f"\nTrained for {state.step} steps, {what_set_the_steps(state, settings.optimizer)}."
+    else:
+        yield "\nLearnt which sentences an abstract draws on. The network was left as it was."
     if notes:
         yield "\nSaid at the start of this run:"
         yield from ("  - " + note.replace("\n", "\n    ") for note in notes)

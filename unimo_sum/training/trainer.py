@@ -6,7 +6,6 @@ import signal
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Collection
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -19,18 +18,16 @@ from unimo_sum.batching.sampling import Sampler
 from unimo_sum.data.spool import Pairs
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.report import Report
-from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import adapt_network, freeze
 from unimo_sum.model.weights import read_arrays
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.runtime.startup import thread_count
-from unimo_sum.tokenizer.unimo import Tokenizer
 from unimo_sum.training.checkpoints import Checkpoints, score_start
 from unimo_sum.training.dataset import row_lengths
 from unimo_sum.training.optimizer import learning_rate
+from unimo_sum.training.preparation import Prepared
 from unimo_sum.training.run_folder import OPTIMIZER_FILE, State
-from unimo_sum.training.settings import TrainingSettings
 from unimo_sum.training.signals import deferred_signals
 from unimo_sum.training.step import Stepper
 from unimo_sum.training.time_limit import TimeLimit
@@ -38,19 +35,10 @@ from unimo_sum.training.time_limit import TimeLimit
 logger = logging.getLogger(__name__)
 
 
-def fit(
-    settings: TrainingSettings,
-    folder: ModelFolder,
-    tokenizer: Tokenizer,
-    pairs: Pairs,
-    dev: Pairs | None,
-    state: State | None,
-    fixed: Collection[str],
-) -> tuple[Path, Report | None, State]:
-    """Train the model in `folder`, or go on from its `state`. Returns the best model, its report, the last state.
-
-    `fixed` names the settings that the user or the recipe chose, which tuning leaves alone.
-    """
+def fit(prepared: Prepared) -> tuple[Path, Report | None, State]:
+    """Train the model, or go on from its state. Returns the best model, its report and the last state."""
+    settings, folder, tokenizer, fixed = prepared.settings, prepared.folder, prepared.tokenizer, prepared.fixed
+    pairs, dev, state = prepared.pairs, prepared.dev, prepared.state
     run, optimization, seed = settings.run, settings.optimizer, settings.decoding.seed
     args = Namespace(**settings.flat())
     ranks.connect()
@@ -76,16 +64,18 @@ def fit(
         stepper.optimizer.restore(read_arrays(folder.path / OPTIMIZER_FILE))
     else:
         total_steps = args.max_steps if args.max_steps > 0 else sampler.count_steps(args.epochs)
-        state = State(settings.identity(pairs, dev), total_steps, start_rouge_l=start_rouge_l)
+        state = State(settings.identity(pairs, dev), total_steps * prepared.trains_network, start_rouge_l=start_rouge_l)
         name = settings.model.model_name_or_path
         state.base_model = Path(name).resolve().name if Path(name).is_dir() else name
 
     time_limit = TimeLimit(optimization.max_minutes, state) if optimization.max_minutes else None
     with (
         deferred_signals() as stop,  # outermost, or a repeated signal would cut the closing of the logs short
-        Checkpoints(settings, network, tokenizer, stepper.optimizer, pairs, dev, state) as checkpoints,
+        Checkpoints(prepared, network, stepper.optimizer, state) as checkpoints,
         show_progress("Training", state.total_steps, state.step, lines=False) as progress,
     ):
+        if not (state.total_steps or prepared.state):
+            checkpoints.save(evaluate=True)
         checkpoints.evaluate_if_due(stop)
         epoch, steps_done = state.epoch, state.step_in_epoch
         while True:
