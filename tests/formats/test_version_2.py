@@ -28,3 +28,13 @@ def test_a_model_writes_what_it_wrote(model, tolerance):
 def test_a_run_goes_on_from_its_config_and_state(cli):
     assert cli(*words("train --config config.yaml --resume")).status == 0
     assert logged("run", "loss") == pytest.approx({81: 0.7894, 82: 0.8032}, abs=1e-3)
+
+
+def test_a_ranker_chooses_what_it_chose():
+    shutil.copy("rankers/sentence_rankers.json", "export")
+    source = "新桥今日通车。市民从城北到火车南站的时间缩短一半。沿岸四个村的村民已连夜转移。全年营业收入同比增长。"
+    (summary,) = Summarizer.from_pretrained("export").summarize(source, extractive=True, num_sentences=2)
+    assert (summary.text, summary.score) == (
+        "市民从城北到火车南站的时间缩短一半。全年营业收入同比增长。",
+        pytest.approx(-0.4480, abs=1e-4),
+    )

@@ -33,8 +33,8 @@ class Echo:
             {"max_seq_len": 256} | settings, SimpleNamespace(max_position_embeddings=512, has_slots=False, tasks=())
         )
 
-    def convert(self, text, plan):
-        return {"source": SimpleNamespace(text=text)}
+    def part_read(self, text, plan):
+        return text
 
     def run(self, texts, plan, on_step):
         self.rounds.append(list(texts))
