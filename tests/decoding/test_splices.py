@@ -3,8 +3,8 @@ import pytest
 
 from tests.tiny import short_rows
 from unimo_sum import Summarizer
+from unimo_sum.decoding.constraints import Constraints
 from unimo_sum.decoding.draft import Draft
-from unimo_sum.decoding.splices import Splices
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.tokenizer.source import read_source
@@ -15,11 +15,13 @@ ARTICLE = "新桥今天正式通车，市民出行方便。老街夜市开放，
 
 def splices_in(summary, source, prefix=""):
     draft = Draft(source, DecodingSettings(splice_penalty=1, prefix=prefix), ModelConfig())
-    ids, splices = [*source.copy_ids_of(summary), draft.end], Splices(draft)
-    paid = np.zeros((len(ids), 1))
+    ids, constraints = [*source.copy_ids_of(summary), draft.end], Constraints(draft)
+    choices, paid = np.array([constraints.ways_out]), 0
     for at in range(len(draft.prefix), len(ids)):
-        splices.charge(tuple(ids[:at]), np.array([ids[at]]), paid[at])
-    return -paid.sum()
+        log_probs = np.zeros(choices.shape)
+        constraints.adjust([tuple(ids[:at])], choices, log_probs)
+        paid -= log_probs[choices == ids[at]].sum()
+    return paid
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The constraint on a summary of several sentences: whole ones, none twice, and as many as were asked for."""
 
+import numpy as np
+
 from unimo_sum.decoding.draft import Draft, Tokens
 from unimo_sum.tokenizer.sentences import SENTENCE_MARKS, whole_sentences
 
@@ -10,6 +12,7 @@ class Sentences:
         self.wanted, self.line_id = draft.settings.num_sentences, tokenizer.wordpiece.line_id
         self.marks = {tokenizer.vocab.get(mark, draft.source.unknown.get(mark)) for mark in SENTENCE_MARKS}
         self.marks |= {self.line_id, tokenizer.wordpiece.space_id}
+        self.full: dict[Tokens, Tokens] = {}  # beams that must end, and what is kept of each
 
     def split(self, tokens: Tokens) -> tuple[list[str], str]:
         """The whole sentences, and the start of the next."""
@@ -46,3 +49,15 @@ class Sentences:
                 if len(whole) == count and not rest:
                     return tokens[:size]
         return tokens
+
+    def end_if_full(self, tokens: Tokens, ids: np.ndarray, log_probs: np.ndarray, closers: set[int]) -> None:
+        """An abstract with no room for its likeliest token ends, at that token's price, with its last whole sentence.
+
+        Left to choose among the tokens that fit, it would put a full stop in mid-sentence, or run on to avoid one.
+        """
+        best, limit = log_probs.argmax(), self.draft.settings.max_chars
+        longer = (*tokens, int(ids[best]))
+        if self.are_too_many(longer) or (limit and len(self.draft.text(longer)) > limit):
+            self.full[tokens] = self.trimmed(tokens)
+            log_probs[(ids == self.draft.end) & (log_probs > -np.inf)] = log_probs[best]
+            log_probs[~np.isin(ids, [self.draft.end, *closers])] = -np.inf

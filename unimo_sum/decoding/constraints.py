@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -169,7 +170,7 @@ class Constraints:
         self.words = WordEnds(draft) if settings.max_chars else None
         self.numbers = SourceNumbers(draft) if settings.whole_words else None
         self.sentences = Sentences(draft) if draft.is_abstract else None
-        self.full: dict[Tokens, Tokens] = {}  # beams of an abstract that must end, and what is kept of each
+        self.full = self.sentences.full if self.sentences else {}
         phrase = settings.no_repeat_ngram_size or LONG_PHRASE * draft.is_abstract
         wanted: list[Constraint | None] = [  # the cheap ones first
             MinLength(draft),
@@ -184,20 +185,15 @@ class Constraints:
         ]
         self.rules = [rule for rule in wanted if rule]
         self.repeated_token = NoRepeats(draft, 1) if settings.repetition_penalty != 1 else None
-        self.splices = Splices(draft) if settings.splice_penalty else None
+        columns = {token: at for at, token in enumerate(self.ways_out)}
+        self.splices = Splices(draft, columns) if settings.splice_penalty else None
 
     @cached_property
     def ways_out(self) -> list[int]:
-        """Tokens that may be the only ones allowed, however unlikely they are."""
+        """Tokens that may be the only ones allowed, however unlikely they are. A beam's choices start with these."""
         draft, closers = self.draft, [closer for closer in self.brackets.closer_of.values() if closer is not None]
-        source = draft.source.copy_ids[1:-1] if draft.settings.whole_words else ()
-        return [
-            draft.end,
-            *closers,
-            *source,
-            *draft.prefix,
-            *(token for own in draft.keywords.values() for token in own),
-        ]
+        source = draft.source.copy_ids[1:-1] if draft.settings.whole_words or draft.settings.splice_penalty else ()
+        return sorted({draft.end, *closers, *source, *draft.prefix, *chain(*draft.keywords.values())})
 
     def allows(self, tokens: Tokens, token: int) -> bool:
         if len(tokens) < len(self.draft.prefix):
@@ -235,25 +231,11 @@ class Constraints:
         if (length := len(beams[0])) < len(self.draft.prefix):
             log_probs[:] = np.where((ids == self.draft.prefix[length]) & (log_probs > -np.inf), 0, -np.inf)
             return
-        if not (self.repeated_token or self.splices or self.sentences):
-            return
-        for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
+        for beam, tokens in enumerate(beams):
             if self.repeated_token:
                 repeats = [token for token in set(tokens) if not self.repeated_token.allows(tokens, token)]
-                own_log_probs[(own_ids[:, None] == repeats).any(1)] *= self.draft.settings.repetition_penalty
+                log_probs[beam, (ids[beam, :, None] == repeats).any(1)] *= self.draft.settings.repetition_penalty
             if self.splices:
-                self.splices.charge(tokens, own_ids, own_log_probs)
+                self.splices.charge(tokens, log_probs[beam])
             if self.sentences:
-                self.end_if_full(self.sentences, tokens, own_ids, own_log_probs)
-
-    def end_if_full(self, sentences: Sentences, tokens: Tokens, ids: np.ndarray, log_probs: np.ndarray) -> None:
-        """An abstract with no room for its likeliest token ends, at that token's price, with its last whole sentence.
-
-        Left to choose among the tokens that fit, it would put a full stop in mid-sentence, or run on to avoid one.
-        """
-        best, limit = log_probs.argmax(), self.draft.settings.max_chars
-        longer = (*tokens, int(ids[best]))
-        if sentences.are_too_many(longer) or (limit and len(self.draft.text(longer)) > limit):
-            self.full[tokens] = sentences.trimmed(tokens)
-            log_probs[(ids == self.draft.end) & (log_probs > -np.inf)] = log_probs[best]
-            log_probs[~np.isin(ids, [self.draft.end, *self.brackets.closers])] = -np.inf
+                self.sentences.end_if_full(tokens, ids[beam], log_probs[beam], self.brackets.closers)

@@ -2,25 +2,28 @@
 
 import re
 from bisect import bisect
-from collections import defaultdict
-from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from unimo_sum.decoding.draft import Draft, Tokens, as_string
-from unimo_sum.tokenizer.sentences import split_clauses, split_sentences
-from unimo_sum.tokenizer.source import Source
+from unimo_sum.tokenizer.sentences import part_ends, split_clauses, split_sentences
 
 GOES_ON = re.compile(r"\w| [A-Za-z]")  # after a token that is not the last of its clause
 MOST_PLACES = 8  # at which a summary is taken to be copying, so that a long source's common pairs stay cheap
 BROKEN_CLAUSE = 0.5  # of a splice: to end within a clause, or to leave it there for another
 VERBATIM = 0.5  # of a splice: an unbroken copy pays too, or copying a sentence would make the best headline
+Places = tuple[int, ...]
+Copies = dict[int, tuple[float, Places]]  # for each token that would make a copy: its fewest splices, and where
 
 
-def part_numbers(parts: list[str], source: Source) -> list[int]:
-    """Which of the parts of the source's text each token is in."""
-    ends = list(accumulate(map(len, parts)))
-    return [bisect(ends, start) for start, _ in source.offsets]
+class Standing(NamedTuple):
+    """Where a summary stands in its source."""
+
+    places: Places  # where its last copy may end
+    copies: Copies
+    ending: float  # the splices of ending here
+    is_verbatim: bool
 
 
 class Splices:
@@ -29,56 +32,56 @@ class Splices:
     From one copy to the next, going back is a splice, and so is changing sentence. Skipping ahead in a clause is free.
     """
 
-    def __init__(self, draft: Draft) -> None:
-        self.draft, source = draft, draft.source
+    def __init__(self, draft: Draft, columns: dict[int, int]) -> None:
+        """`columns` has the place of the end mark, and of each token of the source, among a beam's choices."""
+        self.draft, self.columns, source = draft, columns, draft.source
         sentences = split_sentences(source.text)
-        self.sentences = part_numbers(sentences, source)
-        self.clauses = part_numbers([clause for each in sentences for clause in split_clauses(each)], source)
-        self.goes_on = [GOES_ON.match(source.text, end) is not None for _, end in source.offsets]
-        self.followers: dict[int, dict[int, list[int]]] = defaultdict(dict)  # each token's, and their places
-        for place in range(2, len(source.copy_ids) - 1):
-            self.followers[source.copy_ids[place - 1]].setdefault(source.copy_ids[place], []).append(place)
+        self.sentence_ends = part_ends(sentences, source.offsets)
+        self.clause_ends = part_ends([clause for each in sentences for clause in split_clauses(each)], source.offsets)
         self.written = as_string(source.copy_ids)
-        self.copying: dict[Tokens, tuple[int, ...]] = {}
-        self.known_costs: dict[tuple[int, tuple[int, ...]], dict[int, float]] = {}
+        self.standings: dict[Tokens, Standing] = {(): Standing((), {}, VERBATIM, True)}
+        self.known_copies: dict[tuple[int, Places], Copies] = {}  # beams keep coming to the same place
+
+    def goes_on(self, place: int) -> bool:
+        source = self.draft.source
+        return GOES_ON.match(source.text, source.offsets[place][1]) is not None
 
     def between(self, left: int, entered: int) -> float:
-        if self.sentences[left] != self.sentences[entered]:
-            return 1 + (entered <= left)
-        return (entered <= left) + BROKEN_CLAUSE * (self.goes_on[left] and self.clauses[left] != self.clauses[entered])
+        goes_back = entered <= left
+        if bisect(self.clause_ends, left) == bisect(self.clause_ends, entered):
+            return goes_back
+        if bisect(self.sentence_ends, left) == bisect(self.sentence_ends, entered):
+            return goes_back + BROKEN_CLAUSE * self.goes_on(left)
+        return goes_back + 1
 
-    def count(self, earlier: tuple[int, ...], place: int) -> float:
-        """The fewest splices from one of the earlier places to this one."""
-        return min((self.between(at, place) for at in earlier), default=0)
+    def copies_after(self, last: int, earlier: Places) -> Copies:
+        if (copies := self.known_copies.get((last, earlier))) is None:
+            copies, place = self.known_copies.setdefault((last, earlier), {}), 1
+            while place := self.written.find(chr(last), place, -2) + 1:
+                token = ord(self.written[place])
+                count = min([self.between(at, place) for at in earlier]) if earlier else 0
+                if token not in copies or count < copies[token][0]:
+                    copies[token] = count, (place,)
+                elif count == copies[token][0]:
+                    copies[token] = count, (*copies[token][1], place)[:MOST_PLACES]
+        return copies
 
-    def places(self, tokens: Tokens) -> tuple[int, ...]:
-        """Where the last copy in `tokens` may end, by the fewest splices."""
-        if len(tokens) < 2:
-            return ()
-        if tokens not in self.copying:
-            earlier = self.places(tokens[:-1])
-            counts = {place: self.count(earlier, place) for place in self.followers[tokens[-2]].get(tokens[-1], ())}
-            fewest = min(counts.values(), default=0)
-            self.copying[tokens] = tuple(at for at in counts if counts[at] == fewest)[:MOST_PLACES] or earlier
-        return self.copying[tokens]
+    def standing(self, tokens: Tokens) -> Standing:
+        if (now := self.standings.get(tokens)) is None:
+            places, copies, _, is_verbatim = self.standing(tokens[:-1])
+            is_verbatim = is_verbatim and as_string(tokens) in self.written
+            ending = VERBATIM * is_verbatim
+            if tokens[-1] in copies:
+                places = copies[tokens[-1]][1]
+                ending += BROKEN_CLAUSE * all(map(self.goes_on, places))
+            now = self.standings[tokens] = Standing(places, self.copies_after(tokens[-1], places), ending, is_verbatim)
+        return now
 
-    def costs(self, last: int, earlier: tuple[int, ...]) -> dict[int, float]:
-        """The splices that each token would make after `last`, if it makes any. Beams keep coming to the same place."""
-        if (last, earlier) not in self.known_costs:
-            counts = {token: min(self.count(earlier, at) for at in own) for token, own in self.followers[last].items()}
-            self.known_costs[last, earlier] = {token: count for token, count in counts.items() if count}
-        return self.known_costs[last, earlier]
-
-    def charge(self, tokens: Tokens, ids: np.ndarray, log_probs: np.ndarray) -> None:
-        """Lower the scores of one beam's choices in place. A token's first place among `ids` is the one that counts."""
-        tokens, ending, costs = tokens[len(self.draft.prefix) :], 0.0, {}
-        if earlier := self.places(tokens):
-            costs = self.costs(tokens[-1], earlier)
-            if tokens[-1] in self.followers[tokens[-2]] and all(map(self.goes_on.__getitem__, earlier)):
-                ending += BROKEN_CLAUSE
-        if as_string(tokens) in self.written:
-            ending += VERBATIM
-        choices = ids.tolist() if costs or ending else []
-        for token, count in (*costs.items(), (self.draft.end, ending)):
-            if count and token in choices:
-                log_probs[choices.index(token)] -= self.draft.settings.splice_penalty * count
+    def charge(self, tokens: Tokens, log_probs: np.ndarray) -> None:
+        """Lower the scores of one beam's choices in place."""
+        now, price = self.standing(tokens[len(self.draft.prefix) :]), self.draft.settings.splice_penalty
+        for token, (count, _) in now.copies.items():
+            if count:
+                log_probs[self.columns[token]] -= price * count
+        if now.ending:
+            log_probs[self.columns[self.draft.end]] -= price * now.ending

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from itertools import pairwise
 
 from unimo_sum.decoding.draft import Draft, Tokens
@@ -12,8 +13,8 @@ NUMERALS, SCALES = "零〇一二两三四五六七八九十百千万亿", "百�
 NUMBER = rf"\d+(?:(?:\.\d+|,\d{{3}}(?!\d))+)?(?:[多余]?[{SCALES}]+|%)?|[{NUMERALS}]{{2,}}"
 IN_A_NUMBER = rf"\d{NUMERALS}%.,多余"
 # What must be whole, and any character of it.
-IN_CHINESE = re.compile(rf"{NUMBER}|[{LATIN}]+"), re.compile(f"[{IN_A_NUMBER}{LATIN}]")
-IN_ENGLISH = re.compile(NUMBER), re.compile(f"[{IN_A_NUMBER}]")
+IN_CHINESE = re.compile(rf"{NUMBER}|[{LATIN}]+"), f"[{IN_A_NUMBER}{LATIN}]"
+IN_ENGLISH = re.compile(NUMBER), f"[{IN_A_NUMBER}]"
 
 
 def folded(text: str) -> str:
@@ -21,37 +22,38 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text.replace("，", "、")).lower()
 
 
+@cache
+def has_part(parts: str, name: str | None) -> bool:
+    """Whether a token of the vocabulary has any of these characters. One outside it, with no name, may."""
+    return name is None or bool(re.search(parts, folded(name)))
+
+
 class SourceNumbers:
     """Every number, with its scale, is a whole one of the source. In a Chinese text, so is every Latin word."""
 
     def __init__(self, draft: Draft) -> None:
-        self.draft, self.matters, self.verdicts = draft, dict[int, bool](), dict[Tokens, bool]()
+        self.draft, self.names = draft, draft.source.tokenizer.inv_vocab
         self.pattern, self.parts = IN_CHINESE if has_han(draft.source.text) else IN_ENGLISH
         text = folded("\n".join([draft.source.text, draft.settings.prefix, *draft.settings.keywords]))
         self.known = set(self.pattern.findall(text))
         self.known |= {re.sub("[多余]", "", item) for item in self.known}  # 3万 for 3万多 passes, so for 3多万 too
 
     def may_matter(self, token: int) -> bool:
-        if token not in self.matters:
-            name = self.draft.source.tokenizer.inv_vocab.get(token)
-            self.matters[token] = name is None or bool(self.parts.search(folded(name)))
-        return self.matters[token]
+        return has_part(self.parts, self.names.get(token))
 
     def allows(self, tokens: Tokens, token: int) -> bool:
         if token == self.draft.end:
             return not any(map(self.may_matter, tokens)) or self.passes(self.draft.text(tokens), ends=True)
-        if not (self.may_matter(token) or (tokens and self.may_matter(tokens[-1]))):
+        start, goes_on = len(tokens), self.may_matter(token)
+        while start and self.may_matter(tokens[start - 1]):
+            start -= 1
+        if start == len(tokens) and not goes_on:
             return True
         if self.draft.settings.steered:  # the editor's spelling may join or part them
             return self.passes(self.draft.text((*tokens, token)), ends=False)
         # Spelling is slow, and what stands before this run of tokens has passed already.
-        start = len(tokens)
-        while start and self.may_matter(tokens[start - 1]):
-            start -= 1
-        tail = (*tokens[start:], token)
-        if tail not in self.verdicts:
-            self.verdicts[tail] = self.passes(self.draft.text(tail), ends=False)
-        return self.verdicts[tail]
+        run = (*tokens[start:], token) if goes_on else tokens[start:]
+        return self.passes(self.draft.text(run), ends=not goes_on)
 
     def passes(self, text: str, ends: bool) -> bool:
         text = folded(text)

@@ -2,8 +2,10 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 
 from unimo_sum.tokenizer.scripts import has_cjk
 from unimo_sum.tokenizer.unimo import Tokenizer
@@ -32,6 +34,11 @@ def split_after(pattern: re.Pattern[str], text: str) -> list[str]:
 def split_sentences(text: str) -> list[str]:
     """Sentences with the space that follows them, so that they join to the text."""
     return split_after(_SENTENCE_END, text)
+
+
+def part_ends(parts: Iterable[str], offsets: Sequence[tuple[int, int]]) -> list[int]:
+    """For each of the parts that make up a text, how many of the text's tokens start before its end."""
+    return [bisect_left(offsets, (end,)) for end in accumulate(map(len, parts))]
 
 
 def whole_sentences(summary: str) -> tuple[list[str], str]:

@@ -1,10 +1,10 @@
 """Where a long source breaks into windows, and which of them a training step reads."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
-from unimo_sum.tokenizer.sentences import split_clauses, split_sentences
+from unimo_sum.tokenizer.sentences import part_ends, split_clauses, split_sentences
 from unimo_sum.tokenizer.wordpiece import Encoding
 
 MOST_TOKENS = 65_536  # of a source that is read in windows
@@ -16,12 +16,8 @@ def split_windows(text: str, encoding: Encoding, size: int) -> list[range]:
     count, bounds = len(encoding.ids), [0]
     if count <= size:
         return [range(count)]
-    starts = [start for start, _ in encoding.offsets]
-    breaks = [
-        [bisect_left(starts, end) for end in accumulate(map(len, parts))]
-        for parts in (split_sentences(text), split_clauses(text))
-    ]
-    breaks.append([at for at in range(1, count) if text[starts[at] - 1].isspace()])
+    breaks = [part_ends(split(text), encoding.offsets) for split in (split_sentences, split_clauses)]
+    breaks.append([at for at in range(1, count) if text[encoding.offsets[at][0] - 1].isspace()])
     while (limit := bounds[-1] + size) < count:
         latest = (places[fitting - 1] for places in breaks if (fitting := bisect_right(places, limit)))
         bounds.append(next((place for place in latest if place > bounds[-1]), limit))
