@@ -95,7 +95,7 @@ class DecodingSettings:
     no_repeat_ngram_size: int = option(0, "Write no run of this many tokens twice, unless the source does.", ge=0)
     repetition_penalty: float = option(1.0, "Multiplies the log-probability of a token already written.", ge=1, le=100)
     splice_penalty: float = option(
-        0.0, "Log-probability that copying pays to go back in the source, or to another sentence.", ge=0, le=100
+        0.0, "Log-probability paid to go back in the source, to another sentence, or outside it.", ge=0, le=100
     )
     banned_words: tuple[str, ...] = option((), "Words that no summary may hold, in any letter case.")
     max_chars: int | None = option(None, "Most characters of a summary. The search ends in time.", ge=1)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,7 @@ ARTICLE = "新桥今天正式通车，市民出行方便。老街夜市开放，
 def splices_in(summary, source, prefix=""):
     draft = Draft(source, DecodingSettings(splice_penalty=1, prefix=prefix), ModelConfig())
     ids, constraints = [*source.copy_ids_of(summary), draft.end], Constraints(draft)
-    choices, paid = np.array([constraints.ways_out]), 0
+    choices, paid = np.array([[*constraints.ways_out, *set(ids).difference(constraints.ways_out)]]), 0
     for at in range(len(draft.prefix), len(ids)):
         log_probs = np.zeros(choices.shape)
         constraints.adjust([tuple(ids[:at])], choices, log_probs)
@@ -25,32 +27,33 @@ def splices_in(summary, source, prefix=""):
 
 
 @pytest.mark.parametrize(
-    ("summary", "prefix", "count"),
+    ("summary", "prefix", "splices", "breaks"),
     [
-        ("新桥通车", "", 0),
-        ("新桥已通车", "", 0),
-        ("新桥今天正式通车", "", 0.5),
-        ("今天新桥通车", "", 1),
-        ("新桥正式", "", 0.5),
-        ("新桥出行方便", "", 0.5),
-        ("新桥通车出行方便", "", 0),
-        ("新桥开放", "", 1),
-        ("老街通车", "", 2),
-        ("老街已通车", "", 2),
-        ("夜市开放市民高兴", "", 0),  # the second 市民
-        ("市民高兴", "", 0),
-        ("新桥通车通车", "", 1),
-        ("老街：新桥通车", "老街：", 0),  # the editor's words are no copy
+        ("新桥通车", "", 0, 1),
+        ("新桥已通车", "", 1, 1),
+        ("新桥今天正式通车", "", 0.5, 0),
+        ("今天新桥通车", "", 1, 2),
+        ("新桥正式", "", 0.5, 1),
+        ("新桥出行方便", "", 0.5, 1),
+        ("新桥通车出行方便", "", 0, 2),
+        ("新桥开放", "", 1, 1),
+        ("老街通车", "", 2, 1),
+        ("老街已通车", "", 3, 1),
+        ("夜市开放市民高兴", "", 0, 2),  # the second 市民
+        ("市民高兴", "", 0, 1),
+        ("新桥通车通车", "", 1, 2),
+        ("老街：新桥通车", "老街：", 0, 1),  # the editor's words are no copy
     ],
 )
-def test_what_is_a_splice(stock_folder, summary, prefix, count):
+def test_what_is_a_splice(stock_folder, summary, prefix, splices, breaks):
     tokenizer = Tokenizer.from_pretrained(stock_folder).with_tokens(list(ARTICLE + summary))
-    assert splices_in(summary, read_source(ARTICLE, tokenizer, 99), prefix) == count
+    assert splices_in(summary, read_source(ARTICLE, tokenizer, 99), prefix) == pytest.approx(splices + breaks / 3)
 
 
 def test_the_search_splices_less_and_pays_for_the_rest(slot_folder):
     summarizer, tokenizer = Summarizer.from_pretrained(slot_folder), Tokenizer.from_pretrained(slot_folder)
-    texts = [row["content"] for row in short_rows(20)]
+    # Without digits, since the ##3 of 13 would be read back from a summary as another token.
+    texts = [re.sub(r"\d", "", row["content"]) for row in short_rows(20)]
     free, penalized = (summarizer.summarize(texts, splice_penalty=price, length_penalty=0) for price in (1e-9, 2))
     before, after = (
         [splices_in(each.text, read_source(text, tokenizer, 99)) for each, text in zip(found, texts, strict=True)]

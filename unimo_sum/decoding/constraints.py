@@ -231,11 +231,12 @@ class Constraints:
         if (length := len(beams[0])) < len(self.draft.prefix):
             log_probs[:] = np.where((ids == self.draft.prefix[length]) & (log_probs > -np.inf), 0, -np.inf)
             return
-        for beam, tokens in enumerate(beams):
-            if self.repeated_token:
+        if self.repeated_token:
+            for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
                 repeats = [token for token in set(tokens) if not self.repeated_token.allows(tokens, token)]
-                log_probs[beam, (ids[beam, :, None] == repeats).any(1)] *= self.draft.settings.repetition_penalty
-            if self.splices:
-                self.splices.charge(tokens, log_probs[beam])
-            if self.sentences:
-                self.sentences.end_if_full(tokens, ids[beam], log_probs[beam], self.brackets.closers)
+                own_log_probs[(own_ids[:, None] == repeats).any(1)] *= self.draft.settings.repetition_penalty
+        if self.splices:
+            self.splices.charge(beams, log_probs)
+        if self.sentences:
+            for tokens, own_ids, own_log_probs in zip(beams, ids, log_probs, strict=True):
+                self.sentences.end_if_full(tokens, own_ids, own_log_probs, self.brackets.closers)

@@ -12,6 +12,8 @@ from unimo_sum.tokenizer.sentences import part_ends, split_clauses, split_senten
 GOES_ON = re.compile(r"\w| [A-Za-z]")  # after a token that is not the last of its clause
 MOST_PLACES = 8  # at which a summary is taken to be copying, so that a long source's common pairs stay cheap
 BROKEN_CLAUSE = 0.5  # of a splice: to end within a clause, or to leave it there for another
+BREAK = 1 / 3  # of a splice: any token but the first that makes no copy
+NEW_TOKEN = 2 / 3  # more, if the source does not have it at all; or a long-trained model would invent to avoid splices
 VERBATIM = 0.5  # of a splice: an unbroken copy pays too, or copying a sentence would make the best headline
 Places = tuple[int, ...]
 Copies = dict[int, tuple[float, Places]]  # for each token that would make a copy: its fewest splices, and where
@@ -29,7 +31,7 @@ class Standing(NamedTuple):
 class Splices:
     """Two tokens in a row that the source has too are a copy of that place.
 
-    From one copy to the next, going back is a splice, and so is changing sentence. Skipping ahead in a clause is free.
+    From one copy to the next, going back is a splice, and so is changing sentence. Skipping ahead in a clause is none.
     """
 
     def __init__(self, draft: Draft, columns: dict[int, int]) -> None:
@@ -77,11 +79,14 @@ class Splices:
             now = self.standings[tokens] = Standing(places, self.copies_after(tokens[-1], places), ending, is_verbatim)
         return now
 
-    def charge(self, tokens: Tokens, log_probs: np.ndarray) -> None:
-        """Lower the scores of one beam's choices in place."""
-        now, price = self.standing(tokens[len(self.draft.prefix) :]), self.draft.settings.splice_penalty
-        for token, (count, _) in now.copies.items():
-            if count:
-                log_probs[self.columns[token]] -= price * count
-        if now.ending:
-            log_probs[self.columns[self.draft.end]] -= price * now.ending
+    def charge(self, beams: list[Tokens], log_probs: np.ndarray) -> None:
+        """Lower the scores of the beams' choices in place."""
+        start = len(self.draft.prefix)
+        counts = np.full(log_probs.shape, BREAK if len(beams[0]) > start else 0.0)
+        counts[:, len(self.columns) :] += NEW_TOKEN
+        for beam, tokens in enumerate(beams):
+            now = self.standing(tokens[start:])
+            for token, (count, _) in now.copies.items():
+                counts[beam, self.columns[token]] = count
+            counts[beam, self.columns[self.draft.end]] = now.ending
+        log_probs -= self.draft.settings.splice_penalty * counts
