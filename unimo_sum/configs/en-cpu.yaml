@@ -4,6 +4,7 @@ model_name_or_path: google-bert/bert-base-uncased
 do_train: true
 do_eval: true
 
+objective: mask_slot
 copy_head: true
 extend_vocab: true
 freeze_embeddings: true
