@@ -9,7 +9,7 @@ from tests.tiny import rows_of
 from tests.training.runs import logged, words
 from unimo_sum import Summarizer
 
-SCORES = [-0.879, -0.498, -0.463, -0.529]
+SCORES = [-0.637, -0.498, -0.463, -0.529]  # the model's own, without the search's prices
 
 
 @pytest.fixture(autouse=True)
@@ -19,10 +19,11 @@ def version_2(tmp_path):
 
 @pytest.mark.parametrize(("model", "tolerance"), [("run/model_80", 1e-3), ("export", 3e-2)])
 def test_a_model_writes_what_it_wrote(model, tolerance):
-    rows = rows_of("rows.jsonl")
-    summaries = Summarizer.from_pretrained(model).summarize(row["content"] for row in rows)
-    assert [summary.text for summary in summaries] == [row["title"] for row in rows]
-    assert [summary.score for summary in summaries] == pytest.approx(SCORES, abs=tolerance)
+    rows, summarizer = rows_of("rows.jsonl"), Summarizer.from_pretrained(model)
+    texts = [row["content"] for row in rows]
+    assert [summary.text for summary in summarizer.summarize(texts)] == [row["title"] for row in rows]
+    scores = [summary.score for summary in summarizer.summarize(texts, splice_penalty=0)]
+    assert scores == pytest.approx(SCORES, abs=tolerance)
 
 
 def test_a_run_goes_on_from_its_config_and_state(cli):
