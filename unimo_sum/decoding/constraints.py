@@ -185,8 +185,7 @@ class Constraints:
         ]
         self.rules = [rule for rule in wanted if rule]
         self.repeated_token = NoRepeats(draft, 1) if settings.repetition_penalty != 1 else None
-        columns = {token: at for at, token in enumerate(self.ways_out)}
-        self.splices = Splices(draft, columns) if settings.splice_penalty else None
+        self.splices = Splices(draft, self.ways_out) if settings.splice_penalty else None
 
     @cached_property
     def ways_out(self) -> list[int]:

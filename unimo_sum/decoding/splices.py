@@ -34,9 +34,10 @@ class Splices:
     From one copy to the next, going back is a splice, and so is changing sentence. Skipping ahead in a clause is none.
     """
 
-    def __init__(self, draft: Draft, columns: dict[int, int]) -> None:
-        """`columns` has the place of the end mark, and of each token of the source, among a beam's choices."""
-        self.draft, self.columns, source = draft, columns, draft.source
+    def __init__(self, draft: Draft, listed: list[int]) -> None:
+        """A beam's choices start with `listed`, which holds the end mark and each token of the source."""
+        self.draft, source = draft, draft.source
+        self.columns = {token: at for at, token in enumerate(listed)}
         sentences = split_sentences(source.text)
         self.sentence_ends = part_ends(sentences, source.offsets)
         self.clause_ends = part_ends([clause for each in sentences for clause in split_clauses(each)], source.offsets)
@@ -58,7 +59,8 @@ class Splices:
 
     def copies_after(self, last: int, earlier: Places) -> Copies:
         if (copies := self.known_copies.get((last, earlier))) is None:
-            copies, place = self.known_copies.setdefault((last, earlier), {}), 1
+            copies = self.known_copies[last, earlier] = {}
+            place = 1  # past [CLS]
             while place := self.written.find(chr(last), place, -2) + 1:
                 token = ord(self.written[place])
                 count = min([self.between(at, place) for at in earlier]) if earlier else 0
