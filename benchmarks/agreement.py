@@ -15,7 +15,7 @@ from unimo_sum.decoding.search import search
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import DecodingSettings, RuntimeSettings
 from unimo_sum.summarizer import open_backend
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("model")

@@ -71,7 +71,7 @@ def stock_copy(name, folder):
 
     from unimo_sum.model.folder import ModelFolder
     from unimo_sum.model.loading import load_network, save_network
-    from unimo_sum.tokenizer.unimo import Tokenizer
+    from unimo_sum.text.tokenizer import Tokenizer
 
     model = ModelFolder.open(name)
     config = replace(model.config, objective="next_token", copy_head=False, copy_mode="mixture")

@@ -140,8 +140,8 @@ def command(*words):
 
 def main():
     from unimo_sum.postprocess.render import render
-    from unimo_sum.tokenizer.source import read_source
-    from unimo_sum.tokenizer.unimo import Tokenizer
+    from unimo_sum.text.tokenizer import Tokenizer
+    from unimo_sum.text.tokenizer.source import read_source
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")

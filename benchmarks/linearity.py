@@ -20,8 +20,8 @@ from unimo_sum.metrics.paddlenlp_style import compute_metrics
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
 from unimo_sum.postprocess.render import render
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import read_source
 
 RUNS = {
     "digits": lambda at: "7",

@@ -35,7 +35,7 @@ def save_random_model(folder, size=64):
     from unimo_sum.model.config import ModelConfig
     from unimo_sum.model.loading import save_network
     from unimo_sum.model.network import Network
-    from unimo_sum.tokenizer.unimo import Tokenizer
+    from unimo_sum.text.tokenizer import Tokenizer
 
     tokens = ["[PAD]", "[CLS]", "[SEP]", "[MASK]", "[UNK]", "答", "。", *CHARACTERS]
     network, random = Network(ModelConfig(len(tokens), size, 2, 4, 2 * size)), np.random.default_rng(0)

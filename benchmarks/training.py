@@ -30,7 +30,7 @@ def ours(folder, file, steps, size):
     from unimo_sum.model.folder import ModelFolder
     from unimo_sum.model.loading import load_network
     from unimo_sum.settings import BatchSettings, OptimizerSettings
-    from unimo_sum.tokenizer.unimo import Tokenizer
+    from unimo_sum.text.tokenizer import Tokenizer
     from unimo_sum.training.step import Stepper
 
     tokenizer = Tokenizer.from_pretrained(folder)

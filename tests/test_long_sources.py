@@ -16,7 +16,7 @@ from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import WINDOWS, adapt_network, load_network, save_network
 from unimo_sum.model.weights import read_arrays
 from unimo_sum.settings import BatchSettings, NetworkSettings, OptimizerSettings
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.step import Stepper
 
 ROWS = short_rows(6)

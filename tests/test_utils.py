@@ -10,7 +10,7 @@ import pytest
 
 from tests.tiny import UNIMOTokenizer, load_stock, make_stock_folder, paddle, short_rows, stock_generate
 from unimo_sum import Summarizer, utils
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 ROWS = short_rows(7)
 

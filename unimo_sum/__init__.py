@@ -7,14 +7,15 @@ from unimo_sum.errors import UserError
 
 if TYPE_CHECKING:
     from unimo_sum.metrics.evaluation import evaluate
-    from unimo_sum.summarizer import Summarizer, Summary
+    from unimo_sum.summarizer import Summarizer
+    from unimo_sum.summary import Summary
     from unimo_sum.training.run import train
 
 __version__ = "0.2.0"
 __all__ = ["Summarizer", "Summary", "UserError", "evaluate", "train"]
 _MODULES = {
     "Summarizer": "summarizer",
-    "Summary": "summarizer",
+    "Summary": "summary",
     "evaluate": "metrics.evaluation",
     "train": "training.run",
 }

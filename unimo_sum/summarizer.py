@@ -13,11 +13,12 @@ from typing import Any, Literal
 
 from unimo_sum.batching.examples import convert_example
 from unimo_sum.batching.indices import balanced
-from unimo_sum.decoding.articles import Article, Text, articles_of, what_fits, with_notes, without_the_model
+from unimo_sum.data.articles import Article, Text, articles_of
 from unimo_sum.decoding.backend import Backend
 from unimo_sum.decoding.draft import Draft
+from unimo_sum.decoding.fitting import what_fits, with_notes, without_the_model
 from unimo_sum.decoding.search import search
-from unimo_sum.decoding.selection import Summary, select
+from unimo_sum.decoding.selection import select
 from unimo_sum.errors import UserError
 from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, compare
 from unimo_sum.export.folder import new_export, write_export
@@ -38,9 +39,10 @@ from unimo_sum.settings import (
     names,
     pick,
 )
-from unimo_sum.tokenizer.layout import Features
-from unimo_sum.tokenizer.source import Source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.summary import Summary
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.layout import Features
+from unimo_sum.text.tokenizer.source import Source
 
 logger = logging.getLogger(__name__)
 GROUPS = (LengthSettings, DecodingSettings, BatchSizeSettings)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from unimo_sum.batching.batch import Batch, batchify_fn
 from unimo_sum.batching.packing import get_seqlens_in_batch, get_unpad_data, pack
 from unimo_sum.settings import BatchSettings
-from unimo_sum.tokenizer.layout import lay_out
+from unimo_sum.text.tokenizer.layout import lay_out
 
 EXAMPLES = [lay_out([5], [6, 7], continuous=True), lay_out([8, 9], [6, 4, 7], continuous=True)]
 

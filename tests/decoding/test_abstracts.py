@@ -11,9 +11,9 @@ from unimo_sum.decoding.constraints import Constraints
 from unimo_sum.decoding.draft import Draft
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.sentences import is_abstract, whole_sentences
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.sentences import is_abstract, whole_sentences
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import read_source
 
 BY_HEART = {
     "据悉，新桥今日通车。市民说出行更便捷了。老街夜市也将开放。": "新桥今日通车。市民出行更便捷。老街夜市开放。",

@@ -15,8 +15,8 @@ from unimo_sum.decoding.selection import select
 from unimo_sum.decoding.strategies import Hypothesis
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import read_source
 
 TEXTS = [row["content"] for row in short_rows(10)]
 BY_HEART = [

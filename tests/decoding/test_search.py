@@ -14,9 +14,9 @@ from unimo_sum.decoding.strategies import voting_samples
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import load_network
 from unimo_sum.settings import BatchSettings, DecodingSettings
-from unimo_sum.tokenizer.layout import lay_out
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.layout import lay_out
+from unimo_sum.text.tokenizer.source import read_source
 from unimo_sum.utils import batchify_fn, convert_example
 
 ROWS = short_rows(12)

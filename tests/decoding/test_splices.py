@@ -9,8 +9,8 @@ from unimo_sum.decoding.constraints import Constraints
 from unimo_sum.decoding.draft import Draft
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import read_source
 
 ARTICLE = "新桥今天正式通车，市民出行方便。老街夜市开放，市民很高兴。"
 

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 from tests.tiny import rows_of, short_rows, write_rows
 from unimo_sum import Summarizer, Summary
-from unimo_sum.decoding.articles import Article
+from unimo_sum.data.articles import Article
 from unimo_sum.decoding.constraints import Constraints
 from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.selection import most_different
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import read_source
 
 TEXTS = [row["content"] for row in short_rows(6)]
 

@@ -23,7 +23,7 @@ from unimo_sum.export.quantization import in_bytes, quantize
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import load_network
 from unimo_sum.runtime.atomic import claim_output
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 TEXTS = [*(row["content"] for row in short_rows(14)), "鱻味馆“开业”了", "新桥通车" * 200]
 

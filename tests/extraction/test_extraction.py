@@ -12,7 +12,7 @@ from unimo_sum.extraction.choosing import extract_abstract
 from unimo_sum.extraction.quotable import quotable_sentences, without_noises
 from unimo_sum.extraction.ranker import fit_ranker
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.sentences import whole_sentences
+from unimo_sum.text.sentences import whole_sentences
 
 WORDS = [f"{start}{end}" for start in "bcdfghklmnprstvz" for end in ("ana", "elo", "iru", "onti", "umba", "ast")]
 

@@ -19,7 +19,7 @@ from unimo_sum.model.loading import load_network, save_network
 from unimo_sum.model.locate import BAIDU
 from unimo_sum.model.weights import read_arrays
 from unimo_sum.settings import pick
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 PYTORCH = Path(__file__).with_name("pytorch")
 VOCABULARY = "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"新桥今日通车市民出行更便捷", ""])

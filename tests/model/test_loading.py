@@ -13,7 +13,7 @@ from unimo_sum.batching.batch import Batch
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import adapt_network, interpolate, load_network, save_network
 from unimo_sum.settings import BatchSettings, NetworkSettings
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.utils import batchify_fn, convert_example
 
 ROWS = short_rows(3)

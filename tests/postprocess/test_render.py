@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unimo_sum.postprocess.render import render
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.spacing import join_words
-from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.vocabulary import extend_vocab
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import read_source
+from unimo_sum.text.tokenizer.spacing import join_words
+from unimo_sum.text.tokenizer.vocabulary import extend_vocab
 
 LETTERS = string.ascii_lowercase + string.digits + "ａｂ"
 TOKENS = ["[PAD]", "[CLS]", "[SEP]", "[MASK]", "[UNK]", *LETTERS, *(f"##{letter}" for letter in LETTERS)]

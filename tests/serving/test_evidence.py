@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from unimo_sum.serving.evidence import evidence_for, source_as_read
 from unimo_sum.text.tokenizer import Tokenizer
-from unimo_sum.tokenizer.source import read_source
+from unimo_sum.text.tokenizer.source import read_source
 
 
 def parts(text, spans):

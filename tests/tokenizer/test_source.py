@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unimo_sum.errors import UserError
-from unimo_sum.tokenizer.sentences import centrality, split_sentences
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.centrality import centrality
+from unimo_sum.text.sentences import split_sentences
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import read_source
 
 CHINESE = ["新桥今日通车。", "天气很好。", "大桥全长三公里。", "有人卖花。", "大桥全长居全省第一。", "小狗在叫。"]
 ENGLISH = [

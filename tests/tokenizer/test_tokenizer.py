@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from paddlenlp.transformers import UNIMOTokenizer
 
 from unimo_sum.errors import UserError
-from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.vocabulary import extend_vocab, pad_vocab
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.vocabulary import extend_vocab, pad_vocab
 
 MARKS = ["[PAD]", "[CLS]", "[SEP]", "[MASK]", "[UNK]"]
 TOKENS = [*MARKS, *"新桥通车，[]$²ab1σςe\u2028", "##a", "##b", "##1", "##ab", "##ς", "##σ", "##e", "ab", "cls", "mask"]

@@ -1,8 +1,8 @@
 import pytest
 
 from unimo_sum.errors import UserError
-from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
 
 TOKENS = ["[PAD]", "[CLS]", "[SEP]", "[MASK]", "[UNK]", *"新桥通车a3"]
 

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unimo_sum.tokenizer.layout import in_windows, lay_out
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.windows import MOST_TOKENS, windows_to_train_on
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.layout import in_windows, lay_out
+from unimo_sum.text.tokenizer.source import read_source
+from unimo_sum.text.tokenizer.windows import MOST_TOKENS, windows_to_train_on
 
 TOKENS = ["[PAD]", "[CLS]", "[SEP]", "[MASK]", "[UNK]", "[SPACE]", *"新桥通车。，.", "rain", "##s"]
 TOKENIZER = Tokenizer({token: number for number, token in enumerate(TOKENS)})

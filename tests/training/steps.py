@@ -8,7 +8,7 @@ from unimo_sum.batching.examples import convert_example
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.loading import adapt_network, freeze
 from unimo_sum.settings import BatchSettings, NetworkSettings, OptimizerSettings, pick
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.step import Stepper
 
 ROWS = short_rows(7)

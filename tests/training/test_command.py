@@ -16,7 +16,7 @@ from tests.training.runs import launcher, logged, saved, state_of, tensors_of, w
 from unimo_sum.cli import flags as parser
 from unimo_sum.cli.train import SETTINGS
 from unimo_sum.model import folder
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.settings import TrainingSettings
 
 EVALUATE = "--do_eval --eval_file dev.jsonl"

@@ -8,7 +8,7 @@ from tests.training.steps import ROWS, assert_close, batch_of, gradients, networ
 from unimo_sum.batching.batch import Batch
 from unimo_sum.model import attention, bf16, ops
 from unimo_sum.settings import BatchSettings, OptimizerSettings
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.optimizer import STEPS_BEFORE_RESCALING, Optimizer, learning_rate
 from unimo_sum.training.step import Stepper
 from unimo_sum.utils import batchify_fn, convert_example

@@ -11,7 +11,7 @@ from unimo_sum.batching.examples import laid_out_again
 from unimo_sum.batching.indices import padded_rows, ranges, starts_of
 from unimo_sum.batching.packing import get_unpad_data, pack
 from unimo_sum.settings import BatchSettings
-from unimo_sum.tokenizer.layout import Features
+from unimo_sum.text.tokenizer.layout import Features
 
 PADDING_SCORE = -1e9  # PaddleNLP's value
 Ids = NDArray[np.int64]

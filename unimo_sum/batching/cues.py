@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unimo_sum.tokenizer.layout import HIDDEN
+from unimo_sum.text.tokenizer.layout import HIDDEN
 
 NOTHING, NO_PLACE = -1, -2  # before the start of a summary, and past the end of a source
 CUES = 4

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from unimo_sum.batching.cues import copy_features
-from unimo_sum.tokenizer.layout import Features, in_windows, lay_out, target_length
-from unimo_sum.tokenizer.source import Source, read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.windows import windows_to_train_on
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.layout import Features, in_windows, lay_out, target_length
+from unimo_sum.text.tokenizer.source import Source, read_source
+from unimo_sum.text.tokenizer.windows import windows_to_train_on
 
 
 def convert_example(

@@ -10,8 +10,8 @@ from paddle.io import BatchSampler, DataLoader, Dataset, DistributedBatchSampler
 from unimo_sum.batching.batch import batchify_fn
 from unimo_sum.batching.examples import convert_example
 from unimo_sum.settings import BatchSettings
-from unimo_sum.tokenizer.layout import Features
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.layout import Features
 
 
 class LazyDataset(Dataset):

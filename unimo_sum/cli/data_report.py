@@ -12,7 +12,7 @@ from unimo_sum.data.survey import Survey
 from unimo_sum.data.token_counts import TokenCounts, count_tokens
 from unimo_sum.metrics.lead_baseline import lead_rouge
 from unimo_sum.settings import LengthSettings
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 PERCENTILES = {"min": 0, "50%": 50, "90%": 90, "99%": 99, "max": 100}
 Lines = Iterator[tuple[str, str]]  # a label and its figures

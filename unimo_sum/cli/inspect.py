@@ -15,7 +15,7 @@ from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, LengthSettings, UserPath, option, pick
 
 if TYPE_CHECKING:
-    from unimo_sum.tokenizer.unimo import Tokenizer
+    from unimo_sum.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 
 from unimo_sum.data.markup import html_text, is_html, is_markdown, markdown_html, without_entities
-from unimo_sum.tokenizer.scripts import CJK, HAN, has_han
+from unimo_sum.text.scripts import CJK, HAN, has_han
 
 MAY_BE_MARKUP = re.compile(r"[<&*#`|\]\ue40c]")
 PARAGRAPH_MARK = "<Paragraph>"  # the NLPCC corpora have it wherever the article had white space

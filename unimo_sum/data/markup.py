@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from html.entities import html5
 
-from unimo_sum.tokenizer.scripts import CJK
+from unimo_sum.text.scripts import CJK
 
 BLOCKS = {"address", "article", "blockquote", "body", "br", "caption", "center", "dd", "div", "dl", "dt", "figcaption"}
 BLOCKS |= {"figure", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "html", "li", "main", "ol", "p", "pre", "section"}

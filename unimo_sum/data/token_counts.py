@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from unimo_sum.tokenizer.scripts import LATIN
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.scripts import LATIN
+from unimo_sum.text.tokenizer import Tokenizer
 
 ROUGH_TOKEN = re.compile(rf"[0-9{LATIN}]+|\S")
 

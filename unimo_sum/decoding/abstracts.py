@@ -3,7 +3,7 @@
 import numpy as np
 
 from unimo_sum.decoding.draft import Draft, Tokens
-from unimo_sum.tokenizer.sentences import SENTENCE_MARKS, whole_sentences
+from unimo_sum.text.sentences import SENTENCE_MARKS, whole_sentences
 
 
 class Sentences:

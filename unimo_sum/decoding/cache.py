@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unimo_sum.decoding.backend import Array, Backend, layout
-from unimo_sum.tokenizer.layout import HIDDEN
+from unimo_sum.text.tokenizer.layout import HIDDEN
 
 SLOT_MULTIPLE = 16  # whole SIMD vectors, so that empty slots do not change how a row's sums round
 

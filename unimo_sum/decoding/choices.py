@@ -7,7 +7,7 @@ import numpy as np
 from unimo_sum.batching.cues import NO_PLACE
 from unimo_sum.batching.indices import stacked
 from unimo_sum.model.config import ModelConfig
-from unimo_sum.tokenizer.source import Source
+from unimo_sum.text.tokenizer.source import Source
 
 MIN_PROB = 1e-27  # Paddle's softmax gives even a banned token e^-64
 

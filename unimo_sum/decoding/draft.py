@@ -6,8 +6,8 @@ from dataclasses import replace
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.postprocess.render import render
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.source import Source
-from unimo_sum.tokenizer.spacing import usual_gaps
+from unimo_sum.text.tokenizer.source import Source
+from unimo_sum.text.tokenizer.spacing import usual_gaps
 
 Tokens = tuple[int, ...]
 

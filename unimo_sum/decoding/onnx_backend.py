@@ -14,7 +14,7 @@ from unimo_sum.batching.cues import CUES
 from unimo_sum.decoding.backend import layout
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder
-from unimo_sum.tokenizer.layout import HIDDEN
+from unimo_sum.text.tokenizer.layout import HIDDEN
 
 
 def open_session(file: Path, threads: int) -> onnxruntime.InferenceSession:

@@ -17,7 +17,7 @@ from unimo_sum.decoding.draft import Draft, Tokens
 from unimo_sum.decoding.strategies import Hypothesis, strategies_for, voting_samples
 from unimo_sum.model.config import BLOCK, ModelConfig
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.tokenizer.layout import Features
+from unimo_sum.text.tokenizer.layout import Features
 
 SPARE_CHOICES = 24  # in case constraints reject the likeliest tokens
 

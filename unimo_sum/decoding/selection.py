@@ -1,35 +1,16 @@
 """From a source's hypotheses to its summary."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.strategies import Hypothesis
 from unimo_sum.metrics.rouge import rouge
 from unimo_sum.metrics.units import choose_unit, split_units
 from unimo_sum.postprocess.faithfulness import unsupported
+from unimo_sum.summary import Summary
 
-SHORT, NO_PREFIX, NO_KEYWORDS = "short source", "prefix does not fit", "keywords do not fit"
 ALIKE = 0.8  # the share of two candidates that is common to both, from which they are one to a reader
-
-
-@dataclass(frozen=True)
-class Summary:
-    text: str = ""
-    score: float = 0.0  # the log-probability, normalized for length
-    finished: bool = True  # false if a length limit stopped it
-    truncated: bool = False  # the source was shortened
-    candidates: tuple[str, ...] = ()  # distinct, best first; the first is `text`
-    unsupported: tuple[str, ...] = ()  # its quantities and Latin-script words that the source does not have
-    notes: tuple[str, ...] = ()  # of SHORT, NO_PREFIX and NO_KEYWORDS
-
-    @classmethod
-    def of(cls, fields: Mapping[str, Any]) -> "Summary":
-        """From JSON, which has lists for tuples."""
-        return cls(
-            **{**fields, **{name: tuple(fields.get(name, ())) for name in ("candidates", "unsupported", "notes")}}
-        )
 
 
 @dataclass(frozen=True)

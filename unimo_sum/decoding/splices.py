@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unimo_sum.decoding.draft import Draft, Tokens, as_string
-from unimo_sum.tokenizer.sentences import part_ends, split_clauses, split_sentences
+from unimo_sum.text.sentences import part_ends, split_clauses, split_sentences
 
 GOES_ON = re.compile(r"\w| [A-Za-z]")  # after a token that is not the last of its clause
 MOST_PLACES = 8  # at which a summary is taken to be copying, so that a long source's common pairs stay cheap

@@ -6,7 +6,7 @@ import numpy as np
 
 from unimo_sum.decoding.selection import Candidate, by_score
 from unimo_sum.decoding.strategies import Hypothesis
-from unimo_sum.tokenizer.spacing import join_words
+from unimo_sum.text.tokenizer.spacing import join_words
 
 
 def post_process_sum(token_ids: Any, tokenizer: Any) -> tuple[Any, list[str]]:

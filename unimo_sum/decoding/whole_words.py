@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from unimo_sum.decoding.draft import Draft, Tokens
 from unimo_sum.metrics.units import segmenter
-from unimo_sum.tokenizer.scripts import LATIN, has_han
+from unimo_sum.text.scripts import LATIN, has_han
 
 NUMERALS, SCALES = "零〇一二两三四五六七八九十百千万亿", "百千万亿"
 NUMBER = rf"\d+(?:(?:\.\d+|,\d{{3}}(?!\d))+)?(?:[多余]?[{SCALES}]+|%)?|[{NUMERALS}]{{2,}}"

@@ -12,7 +12,7 @@ from unimo_sum.export.samples import samples_for
 from unimo_sum.model import ops
 from unimo_sum.model.network import Network
 from unimo_sum.settings import BatchSettings
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 LONGEST_ROW, LONGEST_TITLE = 128, 20  # tokens; a text's opening stands for its title
 

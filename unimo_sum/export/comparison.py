@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from unimo_sum.decoding.selection import Summary
 from unimo_sum.metrics.rouge import rouge
 from unimo_sum.metrics.units import choose_unit, split_units
+from unimo_sum.summary import Summary
 
 Summarize = Callable[[Sequence[str]], list[Summary]]
 SCORE_TOLERANCE = 0.01  # fp32 rounding moves a score a hundred times less

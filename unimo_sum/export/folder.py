@@ -12,7 +12,7 @@ from unimo_sum.model.config import write_config
 from unimo_sum.model.folder import STEP_GRAPH, ModelFolder, is_model_file, write_settings
 from unimo_sum.runtime.atomic import atomic_path, claim_output, is_within, resolved
 from unimo_sum.settings import DecodingSettings, LengthSettings
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 ABOUT = (

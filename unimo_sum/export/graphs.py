@@ -18,7 +18,7 @@ from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.incremental import Step
 from unimo_sum.model.network import Network
 from unimo_sum.runtime.startup import quietly
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 OPSET = 17
 

@@ -1,6 +1,6 @@
 """Model-written articles about invented places, to compare an export on when the user gives none."""
 
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 CHINESE = (
     "栖霭市地铁3号线今天上午开通，全长28.6公里，设车站21座。市民从城北到火车南站的时间由70分钟缩短至35分钟。",

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import accumulate
 
 from unimo_sum.decoding.constraints import LONG_PHRASE, banned_pattern, fold
-from unimo_sum.decoding.selection import NO_PREFIX, SHORT, Summary
 from unimo_sum.extraction.quotable import MOST_CHARS, joined, quotable_sentences
 from unimo_sum.extraction.ranker import Ranker, units_of
 from unimo_sum.settings import DecodingSettings
+from unimo_sum.summary import NO_PREFIX, SHORT, Summary
 
 MOST_SAID = 0.6  # of a sentence's terms, which those chosen before it may hold
 LONGEST_UNBROKEN = 1000  # characters; a text without stops is not one sentence

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from unimo_sum.decoding.whole_words import NUMERALS
-from unimo_sum.tokenizer.scripts import HAN, has_cjk
-from unimo_sum.tokenizer.sentences import whole_sentences
+from unimo_sum.text.scripts import HAN, has_cjk
+from unimo_sum.text.sentences import whole_sentences
 
 MOST_CHARS = 1_000_000  # of a source
 DATELINE = re.compile(r"\A(?:[A-Z][\w.'-]*,? ){0,6}(?:\([A-Z][\w. ]{1,20}\) *(?:--|—)?|(?:--|—)) *(?=[A-Z0-9\"“])")

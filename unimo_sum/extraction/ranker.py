@@ -11,7 +11,7 @@ import numpy as np
 
 from unimo_sum.extraction.quotable import quotable_sentences
 from unimo_sum.metrics.units import choose_unit, split_units
-from unimo_sum.tokenizer.sentences import centrality
+from unimo_sum.text.centrality import centrality
 
 MOST_FITTED_CHARS = 5_000_000  # of all sources; more would take longer and change little
 PRIOR_SOURCES, PRIOR_UNITS = 3, 300  # how much a rare term's or unit's counts are drawn to the average

@@ -9,7 +9,7 @@ from statistics import fmean
 from unimo_sum.metrics.rouge import ngrams
 from unimo_sum.metrics.units import split_units
 from unimo_sum.postprocess.faithfulness import unsupported
-from unimo_sum.tokenizer.scripts import HAN
+from unimo_sum.text.scripts import HAN
 
 PIECE = re.compile(rf"[{HAN}]|\d+(?:[.,]\d+)*|[^\W\d_{HAN}]+")  # a Chinese character, a number or a word
 NOT_ALPHANUMERIC = re.compile(r"[\W_]+")

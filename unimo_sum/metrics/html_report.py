@@ -13,7 +13,7 @@ from unimo_sum.metrics.units import split_units
 from unimo_sum.metrics.wording import Wording
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
-from unimo_sum.tokenizer.scripts import has_han
+from unimo_sum.text.scripts import has_han
 
 ROWS_IN_SECTION = 8
 OPENING_CHARACTERS, CONTEXT_CHARACTERS = 200, 50  # shown of a source's start, and on each side of what is copied

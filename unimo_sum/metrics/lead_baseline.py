@@ -9,8 +9,8 @@ from statistics import fmean
 from unimo_sum.metrics.rouge import Rouge, best_rouge
 from unimo_sum.metrics.units import are_abstracts, choose_unit, split_units
 from unimo_sum.metrics.wording import ENGLISH, Wording
-from unimo_sum.tokenizer.scripts import CJK
-from unimo_sum.tokenizer.sentences import split_sentences
+from unimo_sum.text.scripts import CJK
+from unimo_sum.text.sentences import split_sentences
 
 # An opening spends its first words on scene-setting, so it scores best when longer than the references.
 LENGTH_OVER_REFERENCES = 1.5

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from unimo_sum.errors import UserError
-from unimo_sum.tokenizer.scripts import HAN, LATIN
-from unimo_sum.tokenizer.sentences import split_sentences
+from unimo_sum.text.scripts import HAN, LATIN
+from unimo_sum.text.sentences import split_sentences
 
 if TYPE_CHECKING:
     import jieba

@@ -13,7 +13,7 @@ from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.indices import heads_first, padded_rows, ranges
 from unimo_sum.model import ops
 from unimo_sum.model.config import ModelConfig
-from unimo_sum.tokenizer.layout import HIDDEN
+from unimo_sum.text.tokenizer.layout import HIDDEN
 
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 GPU_ALIGNMENT = 8  # the fused kernels want a length that divides by this

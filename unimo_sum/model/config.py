@@ -9,7 +9,7 @@ from pydantic.dataclasses import dataclass
 
 from unimo_sum.errors import UserError
 from unimo_sum.settings import Objective
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 BLOCK = 32  # tokens whose best stands for them all in the first pass of a step's top-k
 

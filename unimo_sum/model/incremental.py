@@ -13,7 +13,7 @@ from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention
 from unimo_sum.model.config import BLOCK, ModelConfig
 from unimo_sum.model.network import Network
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 BANNED = -1e9
 

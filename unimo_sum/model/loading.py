@@ -14,7 +14,7 @@ from unimo_sum.model.importers import read_weights
 from unimo_sum.model.network import WINDOW_STEPS, Network
 from unimo_sum.model.weights import WORD_EMBEDDINGS, Weights, write_weights
 from unimo_sum.settings import NetworkSettings
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 POSITIONS = "unimo.embeddings.position_embeddings.weight"

@@ -12,7 +12,7 @@ from unimo_sum.model.config import write_json
 from unimo_sum.model.importers import CONFIG_FILES, BaiduModel, baidu_models, read_config
 from unimo_sum.model.weights import WEIGHT_FILES
 from unimo_sum.runtime.atomic import atomic_path
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 BAIDU = "https://bj.bcebos.com/paddlenlp/models/transformers"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from unimo_sum.tokenizer.scripts import LATIN
+from unimo_sum.text.scripts import LATIN
 
 _LETTERS = re.compile(f"[{LATIN}]+")
 _OPENS_SENTENCE = re.compile(r"""(?:^|[.!?:\n])[\s"'“‘(]*$""")

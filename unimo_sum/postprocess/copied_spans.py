@@ -2,7 +2,7 @@
 
 import re
 
-from unimo_sum.tokenizer.scripts import CJK, has_han
+from unimo_sum.text.scripts import CJK, has_han
 
 _UNIT = re.compile(rf"\d+(?:[.,]\d+)*|[^\W\d_{CJK}]+|\S")  # a number, a word, or any other character
 _MIN_LONE_WORD = 5  # shorter English words match by chance

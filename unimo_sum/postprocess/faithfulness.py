@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from unimo_sum.postprocess.casing import opens_sentence
 from unimo_sum.postprocess.numerals import DIGITS
 from unimo_sum.postprocess.quantities import Quantity, find_quantities
-from unimo_sum.tokenizer.scripts import LATIN, has_han
+from unimo_sum.text.scripts import LATIN, has_han
 
 ROUGH_MARGIN = 0.2  # how far 近3万 or "about 30" may be from the source's figure
 ROUNDING_MARGIN = 0.1  # 1.2万 may stand for 12345, but 1万 not for 14000

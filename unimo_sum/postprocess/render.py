@@ -9,9 +9,9 @@ from unimo_sum.postprocess.a_or_an import fitting_article
 from unimo_sum.postprocess.casing import capitalize_sentences, opens_sentence, recase_new_word
 from unimo_sum.postprocess.source_words import SourceWords, Word, group_pieces
 from unimo_sum.postprocess.unknowns import restore_skipped
-from unimo_sum.tokenizer.scripts import has_cjk, has_han, has_latin
-from unimo_sum.tokenizer.source import Source
-from unimo_sum.tokenizer.spacing import usual_gaps
+from unimo_sum.text.scripts import has_cjk, has_han, has_latin
+from unimo_sum.text.tokenizer.source import Source
+from unimo_sum.text.tokenizer.spacing import usual_gaps
 
 _UNPRINTED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u00ad\u200b\ufeff\ufffd\ud800-\udfff]")
 _FUNCTION_WORDS = re.compile("an?|the|this|our|in|on|at|by|for|with|from|to|as|and|but|when|while|.{3,}ing")

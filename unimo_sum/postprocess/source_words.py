@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from unimo_sum.postprocess.casing import spellings_in
-from unimo_sum.tokenizer.source import Source
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import Source
 
 Word = tuple[int, ...]  # the ids of its pieces
 

@@ -1,6 +1,6 @@
 """Put back the unknown source characters that a model without a copy head has to skip."""
 
-from unimo_sum.tokenizer.source import Source
+from unimo_sum.text.tokenizer.source import Source
 
 _CLOSER_OF = {"“": "”", "‘": "’", "「": "」", "『": "』", "《": "》", "〈": "〉", "【": "】", "（": "）", "(": ")"}
 _MIN_CONTEXT = 3  # copied tokens around a gap; two may be neighbours by chance

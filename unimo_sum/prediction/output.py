@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from unimo_sum.data.records import Record
 from unimo_sum.data.streams import suffix_of
 from unimo_sum.data.writing import write_predictions
-from unimo_sum.decoding.selection import NO_KEYWORDS, NO_PREFIX, SHORT
 from unimo_sum.prediction.row_warnings import (
     EMPTY,
     SHORTENED,
@@ -19,8 +18,9 @@ from unimo_sum.prediction.row_warnings import (
 )
 from unimo_sum.prediction.streaming import Result
 from unimo_sum.summarizer import Plan, Summary
-from unimo_sum.tokenizer.scripts import has_han
-from unimo_sum.tokenizer.windows import MOST_TOKENS
+from unimo_sum.summary import NO_KEYWORDS, NO_PREFIX, SHORT
+from unimo_sum.text.scripts import has_han
+from unimo_sum.text.tokenizer.windows import MOST_TOKENS
 
 if TYPE_CHECKING:
     from unimo_sum.metrics.report import Report

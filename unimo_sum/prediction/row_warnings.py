@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from unimo_sum.decoding.selection import NO_KEYWORDS, NO_PREFIX, SHORT
+from unimo_sum.summary import NO_KEYWORDS, NO_PREFIX, SHORT
 
 EMPTY, SHORTENED, UNFINISHED = "empty source", "source shortened", "unfinished"
 UNSUPPORTED = "not in the source: "  # then the number or the name

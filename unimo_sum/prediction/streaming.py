@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from itertools import islice
 
+from unimo_sum.data.articles import Article
 from unimo_sum.data.records import Record
-from unimo_sum.decoding.articles import Article
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.summarizer import WINDOW_BATCHES, Summarizer, Summary

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from unimo_sum.summarizer import Plan
-from unimo_sum.tokenizer.windows import MOST_TOKENS
+from unimo_sum.text.tokenizer.windows import MOST_TOKENS
 
 STEP_TOKENS = 40  # a decoding step reads all the weights, however few its beams: on a CPU, as long as 40 tokens take
 SCAN_CHARS = 250  # Python runs over this many characters of a text in the time of one token

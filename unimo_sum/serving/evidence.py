@@ -5,7 +5,7 @@ from bisect import bisect_left
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
 from unimo_sum.serving.schemas import Evidence, PlainSource, Span
-from unimo_sum.tokenizer.sentences import split_sentences
+from unimo_sum.text.sentences import split_sentences
 
 
 def source_as_read(text: str, fitted: str) -> PlainSource:

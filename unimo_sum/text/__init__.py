@@ -1,1 +1,1 @@
-"""Holds only the public import path of the tokenizer."""
+"""Rules of written language, each stated once, and the tokenizers."""

@@ -10,7 +10,7 @@ from unimo_sum.extraction.files import Rankers, read_rankers
 from unimo_sum.extraction.ranker import fit_ranker
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import LengthSettings
-from unimo_sum.tokenizer.layout import target_length
+from unimo_sum.text.tokenizer.layout import target_length
 
 WRITABLE = 75  # percent of the abstracts that the ban on repeats leaves possible
 EXTRACTIVE = (

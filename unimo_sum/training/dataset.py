@@ -25,12 +25,12 @@ from unimo_sum.runtime.atomic import writing
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.runtime.startup import import_paddle, quietly
 from unimo_sum.settings import DecodingSettings, LengthSettings, VocabularySettings
-from unimo_sum.tokenizer.layout import target_length
-from unimo_sum.tokenizer.sentences import is_abstract
-from unimo_sum.tokenizer.source import read_source
-from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
-from unimo_sum.tokenizer.windows import TRAINING_WINDOWS
+from unimo_sum.text.sentences import is_abstract
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.layout import target_length
+from unimo_sum.text.tokenizer.source import read_source
+from unimo_sum.text.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
+from unimo_sum.text.tokenizer.windows import TRAINING_WINDOWS
 from unimo_sum.training.settings import TrainingSettings
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from unimo_sum.extraction.files import Rankers
 from unimo_sum.extraction.quotable import is_spoken
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.prediction.tuning import as_flags
-from unimo_sum.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.abstracts import EXTRACTIVE, TRANSCRIPTS, rankers_for, recipe_for_abstracts
 from unimo_sum.training.dataset import (
     TokenLengths,

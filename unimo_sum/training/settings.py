@@ -15,7 +15,7 @@ from unimo_sum.settings import check_positions, names, options, pick
 if TYPE_CHECKING:  # `--help` reads this file
     from unimo_sum.data.spool import Pairs
     from unimo_sum.model.folder import ModelFolder
-    from unimo_sum.tokenizer.unimo import Tokenizer
+    from unimo_sum.text.tokenizer import Tokenizer
 
 RECIPE_LAYERS = 12  # of the models that the recipes are written for
 DECIDING = {  # the settings that decide the weights, and their defaults

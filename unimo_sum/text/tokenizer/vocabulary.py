@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 from unimo_sum.errors import UserError
-from unimo_sum.tokenizer.files import OPTIONS, TOKEN_OPTIONS, filler_token, read_folder
-from unimo_sum.tokenizer.scripts import CJK
-from unimo_sum.tokenizer.unimo import Tokenizer
-from unimo_sum.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN
+from unimo_sum.text.scripts import CJK
+from unimo_sum.text.tokenizer.files import OPTIONS, TOKEN_OPTIONS, filler_token, read_folder
+from unimo_sum.text.tokenizer.unimo import Tokenizer
+from unimo_sum.text.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN
 
 logger = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from unimo_sum.tokenizer.scripts import has_cjk, has_han, has_latin
-from unimo_sum.tokenizer.wordpiece import SPACE_TOKEN
+from unimo_sum.text.scripts import has_cjk, has_han, has_latin
+from unimo_sum.text.tokenizer.wordpiece import SPACE_TOKEN
 
 _NO_SPACE_AFTER = frozenset("([{“‘$£€¥#@\\-‐–—/_^~")
 _NO_SPACE_BEFORE = frozenset(")]}”’.,;:!?%‰°…-‐–—/_^²³™®")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import tokenizers
 from tokenizers import Regex, normalizers, pre_tokenizers
 
-from unimo_sum.tokenizer.scripts import CJK
+from unimo_sum.text.scripts import CJK
 
 MAX_WORD_LENGTH = 100  # a longer word is unknown
 SPACE_TOKEN = "[SPACE]"  # no text can spell it, since brackets are split off

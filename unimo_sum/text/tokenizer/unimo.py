@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from unimo_sum.errors import UserError
-from unimo_sum.tokenizer import layout
-from unimo_sum.tokenizer.files import filler_token, read_folder, write_folder
-from unimo_sum.tokenizer.spacing import join_text
-from unimo_sum.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN, Encoding, WordPiece
+from unimo_sum.text.tokenizer import layout
+from unimo_sum.text.tokenizer.files import filler_token, read_folder, write_folder
+from unimo_sum.text.tokenizer.spacing import join_text
+from unimo_sum.text.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN, Encoding, WordPiece
 
 _RESERVED = re.compile(r"<(filler|extra_id)_\d+>")
 
