@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from unimo_sum.data.chats import CHATS
 from unimo_sum.data.settings import FileSettings
+from unimo_sum.text.folding import fold
 
 SOURCES = {"content", "source", "text", "article", "document", "body", "src", "short_text", "input", "dialogue"}
 SOURCES |= {"source_text", "正文", "内容", "文章", "原文", "文本", "內容"}
@@ -27,8 +27,8 @@ FLAGS = "--source_field and --target_field (a name or a column number)"
 
 def plain(name: str) -> str:
     """A column's name less its case, its spacing, and the "(2)" that tells a repeated name apart."""
-    name = re.sub(r" \(\d+\)$", "", unicodedata.normalize("NFKC", name)).replace("\u200b", "")
-    return "_".join(name.lower().replace("-", " ").split())
+    name = re.sub(r" \(\d+\)$", "", fold(name)).replace("\u200b", "")
+    return "_".join(name.replace("-", " ").split())
 
 
 def column_names(header: Iterable[str]) -> list[str]:

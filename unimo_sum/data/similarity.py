@@ -9,6 +9,8 @@ from functools import cache
 
 import numpy as np
 
+from unimo_sum.text.folding import fold
+
 BINS = 32  # the top five bits of a hash choose one
 EMPTY = 0xFFFF
 SIMILAR = 0.45  # estimated Jaccard similarity of two texts' shingles
@@ -27,7 +29,7 @@ def folding() -> np.ndarray:
         if unicodedata.category(chr(code)) in ("Cc", "Cf") or unicodedata.category(chr(code))[0] in "PZ":
             table[code] = 0
         else:
-            table[code] = ord(unicodedata.normalize("NFKC", chr(code)).lower()[0]) & 0xFFFF
+            table[code] = ord(fold(chr(code))[0]) & 0xFFFF
     return table
 
 

@@ -1,22 +1,19 @@
 """Tags such as (图) and 【快讯】 on titles. Nothing in the article predicts them, so a model writes them at random."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+
+from unimo_sum.text.folding import fold
 
 TAG = r"[(（\[【][\w/]{1,8}[)）\]】]"
 AT_AN_END = re.compile(f"^{TAG}|{TAG}$")
 FREQUENT, FEWEST_TITLES, MOST_NAMED = 0.01, 3, 8
 
 
-def one_width(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
-
-
 def frequent_tags(titles: Sequence[str]) -> str | None:
     """A warning that names the tags on 1% of the titles or more, with their shares and how to drop them."""
-    counts = Counter(tag for title in titles for tag in dict.fromkeys(map(one_width, AT_AN_END.findall(title))))
+    counts = Counter(tag for title in titles for tag in dict.fromkeys(map(fold, AT_AN_END.findall(title))))
     least = max(FEWEST_TITLES, FREQUENT * len(titles))
     if not (tags := [tag for tag, count in counts.most_common(MOST_NAMED) if count >= least]):
         return None
@@ -28,8 +25,8 @@ def frequent_tags(titles: Sequence[str]) -> str | None:
 def drop_tags(title: str, tags: Sequence[str]) -> str:
     """The title without those of `tags` that start or end it, whether their brackets are wide or narrow."""
     for tag in [*filter(None, tags)] * 2:  # twice, as one may stand outside another
-        if one_width(title[: len(tag)]) == one_width(tag):
+        if fold(title[: len(tag)]) == fold(tag):
             title = title[len(tag) :].lstrip()
-        if one_width(title[-len(tag) :]) == one_width(tag):
+        if fold(title[-len(tag) :]) == fold(tag):
             title = title[: -len(tag)].rstrip()
     return title
