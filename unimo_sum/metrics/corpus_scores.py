@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from unimo_sum.metrics.units import split_units, summary_sentences
 METRICS = {"rouge_1": "ROUGE-1", "rouge_2": "ROUGE-2", "rouge_l": "ROUGE-L", "rouge_lsum": "ROUGE-Lsum", "bleu": "BLEU"}
 RESAMPLES = 1000
 SEED = 0
+SIGNIFICANCE_LEVEL = 0.05
+Outcome = Literal["better", "worse", "level"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,25 @@ class Difference(Estimate):
     """One system less another, and how often chance alone would give a gap as wide."""
 
     p_value: float
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.p_value >= SIGNIFICANCE_LEVEL:
+            return "level"
+        return "better" if self.value > 0 else "worse"
+
+
+class Comparison(NamedTuple):
+    """Two systems' ROUGE-L on the same rows, in percent. `outcome` is ours, and "level" unless the gap is clear."""
+
+    outcome: Outcome
+    ours: float
+    theirs: float
+    rows: int
+    p_value: float
+
+    def __str__(self) -> str:
+        return f"ROUGE-L {self.ours:.1f} against {self.theirs:.1f} on {self.rows:,} rows, p = {self.p_value:.3f}"
 
 
 def row_statistics(

@@ -63,5 +63,4 @@ def lead_rouge(
         best_rouge(split_units(lead.of(source), unit), [split_units(text, unit) for text in row])
         for source, row in rows
     ]
-    rouge_1, rouge_2, rouge_l = (100 * fmean(column) for column in zip(*scores, strict=True))
-    return lead.name(), (rouge_1, rouge_2, rouge_l)
+    return lead.name(), Rouge(*(100 * fmean(column) for column in zip(*scores, strict=True)))

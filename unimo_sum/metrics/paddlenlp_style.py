@@ -8,7 +8,7 @@ from rouge import Rouge
 from sacrebleu import BLEU
 
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.lcs import lcs_indices
+from unimo_sum.metrics.rouge import lcs_indices
 from unimo_sum.metrics.units import Units
 
 NGRAM_ROUGE = Rouge(metrics=["rouge-1", "rouge-2"], stats=["f"])

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.corpus_scores import compare, estimate, row_statistics, signature
+from unimo_sum.metrics.corpus_scores import Comparison, compare, estimate, row_statistics, signature
 from unimo_sum.metrics.faults import find_faults
 from unimo_sum.metrics.html_report import as_html
 from unimo_sum.metrics.lead_baseline import Lead
 from unimo_sum.metrics.paddlenlp_style import check_counts, compute_metrics
 from unimo_sum.metrics.results import Results, ScoredRow, WidthGap
-from unimo_sum.metrics.rouge import best_rouge
+from unimo_sum.metrics.rouge import Rouge, best_rouge
 from unimo_sum.metrics.tables import as_text, verdict
 from unimo_sum.metrics.units import WORD_PATTERNS, are_abstracts, choose_unit, half_width, split_units
 from unimo_sum.metrics.wording import ENGLISH
@@ -115,7 +115,7 @@ def build_report(
 
     row_rouge = (100 * statistics["predictions"][:, :3]).tolist()
     scored = [
-        ScoredRow(index + 1, text, row, article, tuple(rouge))
+        ScoredRow(index + 1, text, row, article, Rouge(*rouge))
         for index, text, row, article, rouge in zip(kept, ours, wanted, articles, row_rouge, strict=True)
     ]
     return Report(
@@ -131,6 +131,15 @@ def build_report(
         faults=faults | {"references": find_faults(titles, articles, None, unit)},
         rows=scored,
     )
+
+
+def compare_systems(
+    ours: Sequence[str], theirs: Sequence[str], references: Sequence[Sequence[str]], unit: str | None = None
+) -> Comparison:
+    """Whether our summaries are clearly better or worse than theirs. Rows with no reference are left out."""
+    report = build_report(ours, references, baseline=theirs, unit=unit)
+    gain, their_score = report.gains["baseline"]["rouge_l"], report.scores["baseline"]["rouge_l"].value
+    return Comparison(gain.outcome, report.rouge.rouge_l, their_score, len(report.rows), gain.p_value)
 
 
 def width_gap(rows: Sequence[ScoredRow], unit: str, use_stemmer: bool) -> WidthGap | None:

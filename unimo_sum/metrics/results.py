@@ -48,4 +48,4 @@ class Results:
     def rouge(self) -> Rouge:
         """Standard ROUGE-1, ROUGE-2 and ROUGE-L in percent."""
         ours = self.scores["predictions"]
-        return ours["rouge_1"].value, ours["rouge_2"].value, ours["rouge_l"].value
+        return Rouge(*(ours[metric].value for metric in Rouge._fields))
