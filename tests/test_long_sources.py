@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks import needle
-from tests.tiny import load_stock, paddle, short_rows
+from tests.stock import load_stock
+from tests.tiny import paddle, short_rows
 from tests.training.runs import tensors_of
 from tests.training.steps import assert_close
 from unimo_sum import Summarizer, train

@@ -8,7 +8,8 @@ from argparse import Namespace
 import numpy as np
 import pytest
 
-from tests.tiny import UNIMOTokenizer, load_stock, make_stock_folder, paddle, short_rows, stock_generate
+from tests.stock import load_stock, paddlenlp, stock_generate, stock_tokenizer
+from tests.tiny import make_stock_folder, paddle, short_rows
 from unimo_sum import Summarizer, utils
 from unimo_sum.text.tokenizer import Tokenizer
 
@@ -17,6 +18,7 @@ ROWS = short_rows(7)
 
 @pytest.fixture(scope="module")
 def reference(shared):
+    paddlenlp()
     spec = importlib.util.spec_from_file_location("reference", shared / "reference/unimo_utils.py")
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     return module
@@ -28,9 +30,9 @@ def real(real_rows, tmp_path_factory):
     return rows, make_stock_folder(tmp_path_factory.mktemp("real"), extra_text=str(rows[::2]))
 
 
-@pytest.fixture(params=[Tokenizer, UNIMOTokenizer])
+@pytest.fixture(params=["ours", "stock"])
 def load(request):
-    return lambda folder: request.param.from_pretrained(str(folder))
+    return Tokenizer.from_pretrained if request.param == "ours" else stock_tokenizer
 
 
 def assert_same_arrays(ours, theirs):
@@ -55,7 +57,7 @@ def test_signatures(reference):
 @pytest.mark.parametrize(("max_seq_len", "max_target_len"), [(512, 30), (260, 12)])
 def test_features_and_batches(reference, real, load, mode, max_seq_len, max_target_len):
     rows, folder = real
-    tokenizer, stock = load(folder), UNIMOTokenizer.from_pretrained(str(folder))
+    tokenizer, stock = load(folder), stock_tokenizer(folder)
     ours = [utils.convert_example(row, tokenizer, max_seq_len, max_target_len, mode) for row in rows]
     theirs = [reference.convert_example(row, stock, max_seq_len, max_target_len, mode) for row in rows]
     assert max(len(features["input_ids"]) for features in theirs) == max_seq_len
@@ -67,12 +69,11 @@ def test_features_and_batches(reference, real, load, mode, max_seq_len, max_targ
 
 @pytest.mark.parametrize("mode", ["train", "test"])
 def test_loaders(reference, real, load, mode):
-    from paddlenlp.datasets import MapDataset
-
     rows, folder = real
     args = Namespace(max_seq_len=300, max_target_len=30, batch_size=8)
-    dataset, ours = utils.create_data_loader(MapDataset(rows), load(folder), args, mode)
-    _, theirs = reference.create_data_loader(MapDataset(rows), UNIMOTokenizer.from_pretrained(str(folder)), args, mode)
+    as_dataset = paddlenlp("datasets").MapDataset
+    dataset, ours = utils.create_data_loader(as_dataset(rows), load(folder), args, mode)
+    _, theirs = reference.create_data_loader(as_dataset(rows), stock_tokenizer(folder), args, mode)
     assert "input_ids" in dataset[0]
     for mine, wanted in zip(list(ours), list(theirs), strict=True):
         assert_same_arrays(mine, wanted)
@@ -90,7 +91,7 @@ def test_printing_and_seeding(reference, capsys):
 
 @pytest.mark.parametrize("scored", [True, False])
 def test_selection(reference, stock_folder, load, scored):
-    stock, generator = UNIMOTokenizer.from_pretrained(str(stock_folder)), np.random.default_rng(0)
+    stock, generator = stock_tokenizer(stock_folder), np.random.default_rng(0)
     pool = stock.convert_tokens_to_ids([*"新桥通车，2.5%", "##5", "[UNK]", "[MASK]"])
     ids, scores = paddle.to_tensor(generator.choice(pool, (90, 9))), paddle.to_tensor(-generator.random((90, 1)))
     arguments = ids, scores if scored else None

@@ -1,21 +1,33 @@
-"""Tiny real models, made and run by stock PaddleNLP, which is the oracle for ours."""
+"""Tiny real models and short rows. PaddleNLP is not needed here: tests/stock.py has that oracle."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 
-from unimo_sum.runtime.startup import import_paddle, quietly
+from unimo_sum.runtime.startup import import_paddle
 
-import_paddle()
-with quietly():
-    import paddle
-    from paddlenlp.transformers import UNIMOConfig, UNIMOLMHeadModel, UNIMOTokenizer
-    from paddlenlp.utils.log import logger
-
-logger.disable()
 ROOT = Path(__file__).parents[1]
 TRAIN, DEV = ROOT / "data/train.jsonl", ROOT / "data/dev.jsonl"
+STOCK_CONFIG = {
+    "architectures": ["UNIMOLMHeadModel"],
+    "model_type": "unimo",
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "intermediate_size": 64,
+    "hidden_act": "relu",
+    "normalize_before": False,
+    "hidden_dropout_prob": 0.1,
+    "attention_probs_dropout_prob": 0.1,
+    "max_position_embeddings": 513,
+    "type_vocab_size": 4,
+    "pad_token_id": 0,
+    "bos_token_id": 1,
+    "eos_token_id": 3,
+    "mask_token_id": 3,
+}
 
 
 def rows_of(path):
@@ -44,28 +56,54 @@ def make_stock_folder(folder, *, spread=0.25, extra_text="", **changes):
     tokens = list(dict.fromkeys(["[PAD]", "[CLS]", "[SEP]", "[MASK]", *characters, *pieces, *words, "[UNK]"]))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "vocab.txt").write_text("".join(f"{token}\t{i}\n" for i, token in enumerate(tokens)), encoding="utf-8")
-    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 64}
-    model = UNIMOLMHeadModel(UNIMOConfig(vocab_size=len(tokens), unk_token_id=len(tokens) - 1, **shape | changes))
-    random = np.random.default_rng(0)
-    for name, parameter in model.named_parameters():
+    marks = {f"{name}_token": f"[{name.upper()}]" for name in ("unk", "sep", "pad", "cls", "mask")}
+    config = STOCK_CONFIG | {"vocab_size": len(tokens), "unk_token_id": len(tokens) - 1} | changes
+    files = {
+        "config.json": config,
+        "special_tokens_map.json": marks,
+        "tokenizer_config.json": {"do_lower_case": True, **marks, "tokenizer_class": "UNIMOTokenizer"},
+    }
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content, indent=2))
+    random, weights = np.random.default_rng(0), {}
+    for name, shape in stock_shapes(config).items():
         is_gain = "norm" in name and name.endswith("weight")
-        parameter.set_value(random.normal(is_gain, spread, parameter.shape).astype("float32"))
-    model.lm_head.decoder_bias.set_value(
-        model.lm_head.decoder_bias.numpy() + np.eye(len(tokens), dtype="float32")[3] * 3
-    )
-    model.save_pretrained(str(folder))
-    UNIMOTokenizer(str(folder / "vocab.txt")).save_pretrained(str(folder))
+        weights[name] = random.normal(is_gain, spread, shape).astype("float32")
+    weights["lm_head.decoder_bias"][3] += 3  # so that summaries end
+    weights["lm_head.decoder_weight"] = weights["unimo.embeddings.word_embeddings.weight"]
+    (folder / "model_state.pdparams").write_bytes(pickle.dumps(weights, protocol=4))
     return folder
 
 
-def load_stock(folder):
-    model = UNIMOLMHeadModel.from_pretrained(str(folder))
-    model.eval()
-    return model, UNIMOTokenizer.from_pretrained(str(folder))
+def stock_shapes(config):
+    """The shapes of UNIMOLMHeadModel's parameters by name, in its order."""
+    size, wide = config["hidden_size"], config["intermediate_size"]
+    tables = {"word": "vocab_size", "position": "max_position_embeddings", "token_type": "type_vocab_size"}
+    shapes = {f"unimo.embeddings.{name}_embeddings.weight": (config[key], size) for name, key in tables.items()}
+
+    def add(name, *shape):
+        shapes.update({f"{name}.weight": shape, f"{name}.bias": shape[-1:]})
+
+    add("unimo.encoder_norm", size)
+    for index in range(config["num_hidden_layers"]):
+        layer = f"unimo.encoder.layers.{index}"
+        for role in ("q", "k", "v", "out"):
+            add(f"{layer}.self_attn.{role}_proj", size, size)
+        add(f"{layer}.linear1", size, wide)
+        add(f"{layer}.linear2", wide, size)
+        add(f"{layer}.norm1", size)
+        add(f"{layer}.norm2", size)
+    shapes["lm_head.decoder_bias"] = (config["vocab_size"],)
+    add("lm_head.transform", size, size)
+    add("lm_head.layer_norm", size)
+    return shapes
 
 
-def stock_generate(model, arrays, **settings):
-    ids, types, positions, mask = map(paddle.to_tensor, arrays)
-    return model.generate(
-        input_ids=ids, token_type_ids=types, position_ids=positions, attention_mask=mask, use_cache=True, **settings
-    )
+def __getattr__(name):
+    """`from tests.tiny import paddle` starts Paddle as the product does, and only for the tests that ask."""
+    if name != "paddle":
+        raise AttributeError(name)
+    import_paddle()
+    import paddle
+
+    return paddle

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import tests.tiny  # noqa: F401  (starts Paddle)
+from tests.tiny import paddle  # noqa: F401  (starts Paddle)
 from unimo_sum.batching.sampling import Sampler
 from unimo_sum.settings import BatchSettings
 

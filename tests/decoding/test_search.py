@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.tiny import load_stock, paddle, short_rows, stock_generate
+from tests.stock import load_stock, stock_generate
+from tests.tiny import paddle, short_rows
 from unimo_sum import Summarizer
 from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.cues import copy_features

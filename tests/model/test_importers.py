@@ -10,7 +10,8 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 from safetensors.numpy import load_file, save_file
 
-from tests.tiny import load_stock, paddle, write_rows
+from tests.stock import load_stock, paddlenlp
+from tests.tiny import paddle, write_rows
 from unimo_sum import UserError
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.folder import ModelFolder
@@ -45,7 +46,7 @@ def from_pytorch(folder, family, file="zip.bin", **changes):
 
 def from_paddlenlp(folder, kind, **config):
     """Fill the folder with a model that PaddleNLP saves, and return its inputs and outputs."""
-    from paddlenlp import transformers
+    transformers = paddlenlp()
 
     model_class = getattr(transformers, kind)
     model = model_class(model_class.config_class(**SHAPE, max_position_embeddings=64, **config))
@@ -190,7 +191,7 @@ def test_a_task_that_the_weights_lack(folder, family, task):
 
 @pytest.mark.parametrize(("name", "model"), baidu_models().items())
 def test_shapes_and_addresses_on_baidus_hub_are_paddlenlps(folder, name, model):
-    from paddlenlp import transformers
+    transformers = paddlenlp()
 
     family = "UNIMO" if name.startswith("unimo") else "Ernie"
     stock_model, stock_tokenizer = (getattr(transformers, family + part) for part in ("Model", "Tokenizer"))

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from tests.tiny import load_stock, make_stock_folder, paddle, short_rows
+from tests.stock import load_stock
+from tests.tiny import make_stock_folder, paddle, short_rows
 from unimo_sum import Summarizer, UserError
 from unimo_sum.batching.batch import Batch
 from unimo_sum.model.folder import ModelFolder

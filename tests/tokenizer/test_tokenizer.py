@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from paddlenlp.transformers import UNIMOTokenizer
 
+from tests.stock import stock_tokenizer
 from unimo_sum.errors import UserError
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.vocabulary import extend_vocab, pad_vocab
@@ -23,7 +23,7 @@ def numbered(tokens):
 
 def as_stock(tokenizer, folder):
     tokenizer.save_pretrained(folder)
-    return UNIMOTokenizer.from_pretrained(str(folder))
+    return stock_tokenizer(folder)
 
 
 def stock_ids(stock, text):

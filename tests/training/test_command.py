@@ -4,14 +4,14 @@ import re
 import shlex
 import shutil
 import subprocess
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 from safetensors.numpy import load_file
 
 import unimo_sum
-from tests.tiny import ROOT, load_stock, rows_of, short_rows, write_rows
+from tests.stock import load_stock, paddlenlp
+from tests.tiny import ROOT, rows_of, short_rows, write_rows
 from tests.training.runs import launcher, logged, saved, state_of, tensors_of, words
 from unimo_sum.cli import flags as parser
 from unimo_sum.cli.train import SETTINGS
@@ -132,7 +132,7 @@ def test_lcsts_new_comes_through_paddlenlps_loader(cli, base_folder, tmp_path, m
     def offline(*_):
         raise RuntimeError("Download failed")
 
-    module = import_module("paddlenlp.datasets.lcsts_new")
+    module = paddlenlp("datasets.lcsts_new")
     monkeypatch.setattr(module, "DATA_HOME", str(tmp_path))
     monkeypatch.setattr(module, "get_path_from_url", offline)
     monkeypatch.setattr(module, "md5file", lambda path: module.LCSTSNew.SPLITS[Path(path).stem].md5)

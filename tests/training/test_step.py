@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from tests.tiny import load_stock, make_stock_folder, paddle
+from tests.stock import load_stock, paddlenlp
+from tests.tiny import make_stock_folder, paddle
 from tests.training.steps import ROWS, assert_close, batch_of, gradients, network_of
 from unimo_sum.batching.batch import Batch
 from unimo_sum.model import attention, bf16, ops
@@ -43,10 +44,8 @@ def test_loss_and_gradients_are_stocks(tmp_path, activation, norm_first):
 
 
 def test_steps_are_those_of_the_stock_recipe(stock_folder):
-    from paddlenlp.transformers import LinearDecayWithWarmup
-
     model, tokenizer = load_stock(stock_folder)
-    schedule, clip = LinearDecayWithWarmup(1e-2, 6, 0.4), paddle.nn.ClipGradByGlobalNorm(1.0)
+    schedule, clip = paddlenlp().LinearDecayWithWarmup(1e-2, 6, 0.4), paddle.nn.ClipGradByGlobalNorm(1.0)
     decayed = [p.name for name, p in model.named_parameters() if not any(part in name for part in ("bias", "norm"))]
     adamw = paddle.optimizer.AdamW(
         schedule, 0.9, 0.98, 1e-6, model.parameters(), 0.5, apply_decay_param_fun=decayed.__contains__, grad_clip=clip
