@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 from pyarrow import parquet
 
-from unimo_sum.data.json_rows import json_values
+from unimo_sum.data.readers.json_rows import json_values
+from unimo_sum.data.readers.streams import MAX_ROW, MAX_TEXT
+from unimo_sum.data.readers.tagged import tagged_rows
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.streams import MAX_ROW, MAX_TEXT
-from unimo_sum.data.tagged import tagged_rows
 from unimo_sum.errors import UserError
 
 PAIRS = [('新桥通车, 市民说"方便"; A&B <好>', "007"), ("第一段\n第二段", "2024"), ("Rain delays the match.", "Rain")]
@@ -108,7 +108,11 @@ def test_a_folder_is_read_in_natural_order(save):
     for name in ("10.txt", "2.TXT", "._2.txt", "notes.md"):
         folder = Path(save(name, f"{name}\r\n正文\r\n")).parent
     records = read_records(str(folder), FileSettings())
-    assert [(r.row["file"], r.source) for r in records] == [("2.TXT", "2.TXT\n正文"), ("10.txt", "10.txt\n正文")]
+    assert [(r.row["file"], r.source) for r in records] == [
+        ("2.TXT", "2.TXT\n正文"),
+        ("10.txt", "10.txt\n正文"),
+        ("notes.md", "notes.md\n正文"),
+    ]
 
 
 def test_blank_lines_between_texts_are_rows(save, read):

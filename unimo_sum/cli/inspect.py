@@ -47,9 +47,9 @@ def find_tokenizer(model: str | None) -> "Tokenizer | None":
 
 def run(given: dict[str, Any]) -> None:
     from unimo_sum.cli.data_report import describe_file, describe_overlap
-    from unimo_sum.data.formats import pair_files, parallel_file
+    from unimo_sum.data.readers import pair_files, parallel_file
+    from unimo_sum.data.readers.streams import display_name
     from unimo_sum.data.reading import read_records
-    from unimo_sum.data.streams import display_name
     from unimo_sum.data.survey import survey
     from unimo_sum.data.tags import frequent_tags
 

@@ -23,13 +23,13 @@ from unimo_sum.data.fields import (
     plain,
     show_columns,
 )
-from unimo_sum.data.formats import STRUCTURED, first_line, pair_files, parallel_file, read_rows
-from unimo_sum.data.in_memory import ACCEPTED, frame_rows, memory_rows
-from unimo_sum.data.json_rows import json_rows
-from unimo_sum.data.plain import parallel_rows
+from unimo_sum.data.readers import STRUCTURED, first_line, pair_files, parallel_file, read_rows
+from unimo_sum.data.readers.json_rows import json_rows
+from unimo_sum.data.readers.memory import ACCEPTED, frame_rows, memory_rows
+from unimo_sum.data.readers.plain import parallel_rows
+from unimo_sum.data.readers.streams import MAX_TEXT, display_name, read_pieces, suffix_of, too_long, whole_lines
 from unimo_sum.data.records import Origin, Record, Rows
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.streams import MAX_TEXT, display_name, read_pieces, suffix_of, too_long, whole_lines
 from unimo_sum.data.tags import drop_tags
 from unimo_sum.errors import UserError
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from zipfile import ZipFile
 
 from unimo_sum.data.cells import EXCEL_CELL, EXCEL_COLUMNS, escape_xlsx
-from unimo_sum.data.workbooks import Sheet
+from unimo_sum.data.readers.workbook import Sheet
 
 if TYPE_CHECKING:
     from lxml.etree import _Element

@@ -17,11 +17,11 @@ from typing import IO, Any
 
 from unimo_sum.data.cells import EXCEL_CELL, EXCEL_ROWS, escape_xlsx, guard_formula
 from unimo_sum.data.fields import PREDICTION
-from unimo_sum.data.formats import DELIMITED, FOREIGN, JSON
+from unimo_sum.data.readers import DELIMITED, FOREIGN, JSON
+from unimo_sum.data.readers.streams import suffix_of
+from unimo_sum.data.readers.workbook import SheetRow
 from unimo_sum.data.records import Record
-from unimo_sum.data.streams import suffix_of
 from unimo_sum.data.workbook_copy import CannotAddColumns, copy_with_columns
-from unimo_sum.data.workbooks import SheetRow
 from unimo_sum.errors import UserError
 from unimo_sum.runtime.atomic import atomic_path
 

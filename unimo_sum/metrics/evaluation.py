@@ -6,8 +6,8 @@ from dataclasses import asdict, replace
 from json import dumps
 from pathlib import Path
 
+from unimo_sum.data.readers.streams import display_name
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.streams import display_name
 from unimo_sum.data.writing import check_writable
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.html_report import as_html

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from unimo_sum.data.fields import MORE_REFERENCES, PREDICTION
-from unimo_sum.data.formats import STRUCTURED
+from unimo_sum.data.readers import STRUCTURED
+from unimo_sum.data.readers.streams import display_name, suffix_of
 from unimo_sum.data.reading import read_predictions, read_records, tables_of, text_of
 from unimo_sum.data.records import Record
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.streams import display_name, suffix_of
 from unimo_sum.errors import UserError
 
 Texts = str | os.PathLike[str] | Iterable[Any]  # a path, a table, or one value for each row

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
+from unimo_sum.data.readers.streams import suffix_of
 from unimo_sum.data.records import Record
-from unimo_sum.data.streams import suffix_of
 from unimo_sum.data.writing import write_predictions
 from unimo_sum.prediction.row_warnings import (
     EMPTY,

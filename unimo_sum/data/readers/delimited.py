@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from unimo_sum.data.fields import PREDICTION
+from unimo_sum.data.readers.streams import MAX_ROW, whole_lines
+from unimo_sum.data.readers.tables import HEADER_WITHIN, Cells, find_header, split_header, table_rows
 from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.streams import MAX_ROW, whole_lines
-from unimo_sum.data.tables import HEADER_WITHIN, Cells, find_header, split_header, table_rows
 from unimo_sum.errors import UserError
 
 DELIMITERS = "\t,;|"

@@ -7,8 +7,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from unimo_sum.data.fields import FLAGS, LONE_SOURCE, LONE_TARGET
+from unimo_sum.data.readers.streams import read_pieces, whole_lines
 from unimo_sum.data.records import Rows
-from unimo_sum.data.streams import read_pieces, whole_lines
 from unimo_sum.errors import UserError
 
 logger = logging.getLogger(__name__)

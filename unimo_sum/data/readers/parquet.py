@@ -1,7 +1,7 @@
 """Parquet."""
 
+from unimo_sum.data.readers.streams import open_bytes
 from unimo_sum.data.records import Rows
-from unimo_sum.data.streams import open_bytes
 from unimo_sum.errors import UserError
 
 

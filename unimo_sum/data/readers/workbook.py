@@ -10,10 +10,10 @@ from typing import Any
 
 from unimo_sum.data.cells import unescape_xlsx
 from unimo_sum.data.fields import plain
+from unimo_sum.data.readers.streams import open_bytes
+from unimo_sum.data.readers.tables import HEADER_WITHIN, Cells, filled, find_header, split_header, table_rows
 from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.streams import open_bytes
-from unimo_sum.data.tables import HEADER_WITHIN, Cells, filled, find_header, split_header, table_rows
 from unimo_sum.errors import UserError
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from unimo_sum.data.readers.streams import MAX_ROW, too_long
 from unimo_sum.data.records import Rows
-from unimo_sum.data.streams import MAX_ROW, too_long
 from unimo_sum.errors import UserError
 
 DOC_START = re.compile(r"\s*<doc(?: id=\"?([^>\"]*)\"?)?>")

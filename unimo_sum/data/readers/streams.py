@@ -71,3 +71,18 @@ def whole_lines(pieces: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
         if len(line) >= MAX_ROW:
             raise too_long(name, number)
         yield number, line
+
+
+def joined(pieces: Iterable[str], name: str) -> str:
+    """The pieces as one text, unless they are more than a row may hold."""
+    lines, size = [], 0
+    for line in pieces:
+        lines.append(line)
+        if (size := size + len(line)) > MAX_ROW:
+            raise too_long(name, 1)
+    return "".join(lines)
+
+
+def read_text(path: str, encoding: str) -> str:
+    """The whole of a text file."""
+    return joined(read_pieces(path, encoding), display_name(path))

@@ -8,8 +8,8 @@ from typing import Any
 
 from unimo_sum.data.chats import is_chat
 from unimo_sum.data.fields import column_names
+from unimo_sum.data.readers.streams import MAX_ROW, too_long
 from unimo_sum.data.records import Rows
-from unimo_sum.data.streams import MAX_ROW, too_long
 from unimo_sum.errors import UserError
 
 MAX_DEPTH = 100

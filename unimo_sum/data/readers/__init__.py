@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from unimo_sum.data.delimited import DELIMITERS, delimited_rows, split
-from unimo_sum.data.documents import DOCUMENTS, document_row, folder_rows, starts_page
 from unimo_sum.data.fields import header_score
-from unimo_sum.data.json_rows import json_rows
-from unimo_sum.data.parquet import parquet_rows
-from unimo_sum.data.plain import line_rows, target_file
+from unimo_sum.data.readers.delimited import DELIMITERS, delimited_rows, split
+from unimo_sum.data.readers.documents import DOCUMENTS, starts_page
+from unimo_sum.data.readers.folder import document_row, folder_rows
+from unimo_sum.data.readers.json_rows import json_rows
+from unimo_sum.data.readers.parquet import parquet_rows
+from unimo_sum.data.readers.plain import line_rows, target_file
+from unimo_sum.data.readers.streams import ENCODING_CURE, display_name, joined, read_pieces, suffix_of
+from unimo_sum.data.readers.tagged import DOC_START, tagged_rows
+from unimo_sum.data.readers.workbook import workbook_rows
 from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.streams import ENCODING_CURE, display_name, read_pieces, suffix_of
-from unimo_sum.data.tagged import DOC_START, tagged_rows
-from unimo_sum.data.workbooks import workbook_rows
 from unimo_sum.errors import UserError
 
 JSON_LINES = {".jsonl", ".ndjson"}
@@ -24,7 +25,23 @@ JSON = {".json", *JSON_LINES}
 DELIMITED = {".csv": ",", ".tsv": "\t"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xls"}
 STRUCTURED = {*JSON, *DELIMITED, *WORKBOOKS, ".parquet"}
-FOREIGN = {".doc", ".docx", ".pdf", ".ods", ".et", ".numbers", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}
+FOREIGN = {
+    ".doc",
+    ".docx",
+    ".pdf",
+    ".srt",
+    ".vtt",
+    ".ods",
+    ".et",
+    ".numbers",
+    ".zip",
+    ".rar",
+    ".7z",
+    ".tar",
+    ".tgz",
+    ".bz2",
+    ".xz",
+}
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("[^"]*"\s*:|$|\}\s*$)|\s*\[\s*$')
 
 
@@ -53,6 +70,8 @@ def read_rows(path: str, settings: FileSettings, lone_column: str, cure: str = E
     name, suffix = display_name(path), suffix_of(path)
     if path != "-" and os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises for a name that is too long
         return folder_rows(path, settings, lone_column)
+    if suffix in DOCUMENTS:
+        return iter([(1, document_row(DOCUMENTS[suffix](path, settings.encoding), settings, lone_column))])
     if suffix in FOREIGN:
         raise UserError(f"{path}: {suffix} files cannot be read. Unpack it, or save it as .txt, .csv or .xlsx.")
     if suffix in WORKBOOKS:
@@ -65,8 +84,8 @@ def read_rows(path: str, settings: FileSettings, lone_column: str, cure: str = E
     if DOC_START.match(line):
         return tagged_rows(pieces, name)
     is_table = suffix in DELIMITED or is_header(line, settings)
-    if not is_table and (suffix in DOCUMENTS or starts_page(line) or settings.title_on_first_line):
-        return iter([(1, document_row(pieces, name, settings, lone_column))])
+    if not is_table and (starts_page(line) or settings.title_on_first_line):
+        return iter([(1, document_row(joined(pieces, name), settings, lone_column))])
     # The flags may be meant for another file of the same command, so they alone do not make this a table.
     has_columns = (settings.source_field or settings.target_field) and (
         "\t" in line.strip() or (path == "-" and "," in line)

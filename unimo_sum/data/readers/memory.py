@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from unimo_sum.data.fields import column_names
-from unimo_sum.data.json_rows import mended
+from unimo_sum.data.readers.json_rows import mended
 from unimo_sum.data.records import Rows
 
 ACCEPTED = "Pass a path, a list of paths, a list of dicts, a DataFrame or a datasets.Dataset."
