@@ -20,14 +20,15 @@ NO_CONTROLS = {"splice_penalty": 0, "whole_words": False, "no_repeat_ngram_size"
 class Replay:
     on_cpu, tokens_per_call = False, 8192
 
-    def __init__(self, config, steps):
-        self.config, self.steps = config, iter(steps)
+    def __init__(self, backend, steps):
+        self.config, self.cache_shape, self.vocab_size = backend.config, backend.cache_shape, backend.vocab_size
+        self.steps = iter(steps)
 
     def zeros(self, shape):
         return np.broadcast_to(np.float32(0), shape)
 
-    def encode(self, ids, positions):
-        return [self.zeros([sum(map(len, ids)), self.config.hidden_size])] * self.config.cache_arrays
+    def encode(self, passages):
+        return [self.zeros([sum(len(each.ids) for each in passages), 1])] * self.cache_shape.arrays
 
     def step(self, inputs, cache):
         return next(self.steps), []
@@ -49,7 +50,7 @@ def record(summarizer, texts, settings):
 
 
 def replay(summarizer, texts, settings, steps):
-    host = Summarizer(Replay(summarizer._backend.config, steps), summarizer._tokenizer, summarizer._settings)
+    host = Summarizer(Replay(summarizer._backend, steps), summarizer._tokenizer, summarizer._settings)
     started = time.process_time()
     return [each.text for each in host.summarize(texts, **settings)], time.process_time() - started
 

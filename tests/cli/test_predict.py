@@ -212,11 +212,11 @@ def test_a_readers_warning_comes_once(predict, articles):
 def test_out_of_memory_shrinks_what_is_encoded_too_and_batches_grow_back(copying_folder, monkeypatch):
     summarizer, encode, sizes = Summarizer.from_pretrained(copying_folder, threads=1), PaddleBackend.encode, []
 
-    def limited(self, ids, positions):
-        sizes.append(len(ids))
-        if len(ids) > most:
+    def limited(self, passages):
+        sizes.append(len(passages))
+        if len(passages) > most:
             raise MemoryError
-        return encode(self, ids, positions)
+        return encode(self, passages)
 
     monkeypatch.setattr(PaddleBackend, "encode", limited)
     most = 2

@@ -1,38 +1,56 @@
 """What the search needs of Paddle or ONNX Runtime."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from unimo_sum.model.cached import CacheShape
 from unimo_sum.model.config import ModelConfig
 
 Array = Any  # the back end's own, which stays on its device
 
 
+class Passage(NamedTuple):
+    """Tokens that are encoded together and see no others: a source, a window of one, or a prompt."""
+
+    ids: Sequence[int]
+    positions: np.ndarray  # [tokens], or [2, tokens] for a model with a window embedding
+    mask: np.ndarray  # [tokens, tokens], added to the attention scores
+    shared: int = 0  # leading tokens that are the same in every passage and see no later one; they are encoded once
+
+
+class Predictions(NamedTuple):
+    """What may follow each beam. Each array has a row for each."""
+
+    ids: np.ndarray  # the likeliest tokens
+    probs: np.ndarray
+    watched: np.ndarray  # the probabilities of the tokens that were asked for
+    copy_weights: np.ndarray | None = None  # a copy head's, over the slots and then the vocabulary
+
+
 class Backend(Protocol):
     config: ModelConfig
+    cache_shape: CacheShape
+    vocab_size: int  # rows of the output table, which may be more than the tokenizer has tokens
     on_cpu: bool
     tokens_per_call: int  # about how many source tokens to encode together
 
-    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[np.ndarray]) -> list[Array]:
-        """A [tokens, hidden] array for each array of the cache. Each source, or window of one, sees only itself.
+    def encode(self, passages: Sequence[Passage]) -> list[Array]:
+        """[tokens, heads * head_size] for each array of the cache: the passages' tokens, one after another."""
 
-        Its positions are [tokens], or [2, tokens] for a model with a window embedding.
-        """
+    def step(self, inputs: Mapping[str, np.ndarray], cache: Sequence[Array]) -> tuple[Predictions, list[Array]]:
+        """What follows each beam, and the `stored` tokens' entries for the first arrays of the cache.
 
-    def step(self, inputs: dict[str, np.ndarray], cache: Sequence[Array]) -> tuple[list[np.ndarray], list[Array]]:
-        """Feed one token to each of `rows` = sources * beams.
+        Each source feeds as many tokens, one or two for each of its beams. An input that is not needed is ignored.
 
-        A mask-slot model is fed two, the token and then a [MASK]. Besides those of `layout`, the inputs are:
-
-        tokens, positions  [fed tokens], and their types
-        counts             how many blocks of the vocabulary, and then how many tokens, to keep
-        watched            [rows, any], tokens whose probability is wanted whatever it is
-        copy_cues          [rows, slots, cues] and copy_mask [rows, slots], for a copy head
-
-        Gives the likeliest ids, their probabilities, those of the watched ids and a copy head's weights;
-        and the fed tokens' keys and values, each [rows, hidden].
+        tokens, positions, types    [sources * fed]
+        mask                        [sources, 1, fed, slots + fed], added to the attention scores
+        predicting, stored          [sources * beams], which of the tokens predict, and which are cached
+        slot_positions, slot_types  [sources, slots]; the type is 0 for the source, and 1 for what was written
+        counts                      how many blocks of the vocabulary, and then how many tokens, to keep
+        watched                     [sources * beams, any], tokens whose probability is wanted whatever it is
+        copy_cues, copy_mask        [sources * beams, slots, cues] and [sources * beams, slots], for a copy head
         """
 
     def zeros(self, shape: Sequence[int]) -> Array: ...
@@ -41,18 +59,18 @@ class Backend(Protocol):
         """In place, for each array and its entry, both seen as [-1, head_size]: array[rows] = entry."""
 
 
-def layout(mask: np.ndarray, heads: int, predicting: slice, stored: slice) -> dict[str, np.ndarray]:
-    """A step's inputs that say what each fed token sees, and which of each source's predict and are cached.
+def with_orders(inputs: Mapping[str, np.ndarray], heads: int) -> dict[str, np.ndarray]:
+    """A step's inputs, and the orders that take its tokens apart by head.
 
-    mask         [sources, 1, fed, slots + fed], added to the attention scores
     head_order   [sources, heads, fed], the rows of [tokens * heads, head_size]; token_order undoes it
-    last_*       the same for the tokens that predict, as only they pass through the last layer
+    last_*       the same, and the mask, for the tokens that predict, as only they pass through the last layer
     """
-    tokens = np.arange(len(mask) * mask.shape[2]).reshape(len(mask), -1)
-    inputs: dict[str, np.ndarray] = {"predicting": tokens[:, predicting].ravel(), "stored": tokens[:, stored].ravel()}
-    for prefix, own in {"": mask, "last_": np.ascontiguousarray(mask[:, :, predicting])}.items():
-        order = np.arange(len(own) * own.shape[2] * heads)
-        inputs[f"{prefix}mask"] = own
-        inputs[f"{prefix}head_order"] = order.reshape(len(own), -1, heads).transpose(0, 2, 1).copy()
-        inputs[f"{prefix}token_order"] = order.reshape(len(own), heads, -1).transpose(0, 2, 1).ravel()
-    return inputs
+    mask, derived = inputs["mask"], dict(inputs)
+    sources, width = len(mask), mask.shape[3]
+    last_mask = mask.reshape(-1, width)[inputs["predicting"]].reshape(sources, 1, -1, width)
+    for prefix, own in {"": mask, "last_": last_mask}.items():
+        order = np.arange(sources * own.shape[2] * heads)
+        derived[f"{prefix}mask"] = own
+        derived[f"{prefix}head_order"] = order.reshape(sources, -1, heads).transpose(0, 2, 1).copy()
+        derived[f"{prefix}token_order"] = order.reshape(sources, heads, -1).transpose(0, 2, 1).ravel()
+    return derived

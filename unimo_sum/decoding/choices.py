@@ -6,7 +6,7 @@ import numpy as np
 
 from unimo_sum.batching.cues import NO_PLACE
 from unimo_sum.batching.indices import stacked
-from unimo_sum.model.config import ModelConfig
+from unimo_sum.decoding.backend import Predictions
 from unimo_sum.text.tokenizer.source import Source
 
 MIN_PROB = 1e-27  # Paddle's softmax gives even a banned token e^-64
@@ -30,8 +30,8 @@ class Listed:
 class Choices:
     """For all of a batch's sources at once, since a GPU waits for this. Their lists are padded with NO_PLACE."""
 
-    def __init__(self, lists: Sequence[Listed], config: ModelConfig) -> None:
-        self.as_bias, tokenizer = config.copies_by_bias, lists[0].tokenizer
+    def __init__(self, lists: Sequence[Listed], vocab_size: int, as_bias: bool) -> None:
+        self.as_bias, tokenizer = as_bias, lists[0].tokenizer
         self.ids = stacked([each.ids for each in lists], NO_PLACE)
         self.copy_ids = stacked([each.copy_ids for each in lists], NO_PLACE)
         self.floors = stacked([each.floors for each in lists], 0)
@@ -39,18 +39,22 @@ class Choices:
         self.unk, self.size = tokenizer.unk_token_id, tokenizer.vocab_size
         self.watched = np.where((self.ids >= 0) & (self.ids < self.size), self.ids, self.unk)
         # A model's table may have more rows than its tokenizer has tokens; those rows are banned.
-        self.is_listed = np.zeros((len(lists), config.vocab_size), bool)
+        self.is_listed = np.zeros((len(lists), vocab_size), bool)
         self.is_listed[np.arange(len(lists))[:, None], self.watched] = self.is_listed[:, self.unk] = True
 
-    def log_probs(self, outputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """Ids and their log-probabilities, both [sources, beams, choices], from a step's outputs."""
+    def log_probs(self, predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
+        """Ids and their log-probabilities, both [sources, beams, choices]."""
         sources, count = self.ids.shape
-        top_ids, top_probs, watched, *copy_weights = (each.reshape(sources, -1, each.shape[1]) for each in outputs)
+        top_ids, top_probs, watched = (
+            each.reshape(sources, -1, each.shape[1])
+            for each in (predictions.ids, predictions.probs, predictions.watched)
+        )
         others = np.where(self.is_listed[np.arange(sources)[:, None, None], top_ids], 0, top_probs)
         probs = np.concatenate([watched * (self.ids != NO_PLACE)[:, None], others], axis=2, dtype=np.float64)
         listed = probs[..., :count]
-        if copy_weights:
-            copied, for_vocabulary = self.copied(copy_weights[0]), copy_weights[0][..., -1:]
+        if predictions.copy_weights is not None:
+            weights = predictions.copy_weights.reshape(*watched.shape[:2], -1)
+            copied, for_vocabulary = self.copied(weights), weights[..., -1:]
             if self.as_bias:  # a product, so a token that the vocabulary rules out stays out
                 copied *= listed
             probs *= for_vocabulary

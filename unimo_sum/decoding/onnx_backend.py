@@ -2,7 +2,7 @@
 
 import math
 import mmap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +11,9 @@ import onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidProtobuf, NoSuchFile, RuntimeException
 
 from unimo_sum.batching.cues import CUES
-from unimo_sum.decoding.backend import layout
+from unimo_sum.decoding.backend import Passage, Predictions, with_orders
 from unimo_sum.errors import UserError
+from unimo_sum.model.cached import CacheShape
 from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder
 from unimo_sum.text.tokenizer.layout import HIDDEN
 
@@ -43,22 +44,25 @@ class OnnxBackend:
     tokens_per_call = 1  # the graph takes one source
 
     def __init__(self, folder: ModelFolder, threads: int) -> None:
-        self.config = folder.config
+        self.config = config = folder.config
+        self.cache_shape = CacheShape(config.cache_arrays, config.num_attention_heads, config.head_size)
+        self.vocab_size = config.vocab_size
         self.graph = open_session(folder.path / STEP_GRAPH, threads)
         self.names = [each.name for each in self.graph.get_inputs()]
         # Version 1 has a graph of its own for the sources.
         self.encoder = None if "types" in self.names else open_session(folder.path / ENCODE_GRAPH, threads)
         self.predictions = 3 + self.config.copy_head
 
-    def encode(self, ids: Sequence[Sequence[int]], positions: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def encode(self, passages: Sequence[Passage]) -> list[np.ndarray]:
         """One source a call: there is no padding, and its keys and values cannot depend on another source."""
-        config, tokens, places = self.config, np.array(ids[0], np.int64), np.array(positions[0], np.int64)
+        (passage,) = passages
+        config, tokens, places = self.config, np.array(passage.ids, np.int64), np.array(passage.positions, np.int64)
         if self.encoder:
             return run(self.encoder, {"ids": tokens, "positions": places})
         # A graph cannot have an empty part, so the cache has one hidden slot, and one token predicts for nobody.
         mask = np.zeros((1, 1, len(tokens), 1 + len(tokens)), np.float32)
         mask[..., 0] = HIDDEN
-        inputs = layout(mask, config.num_attention_heads, slice(1), slice(None))
+        inputs = {"mask": mask, "predicting": np.zeros(1, np.int64), "stored": np.arange(len(tokens))}
         inputs |= {"tokens": tokens, "positions": places, "types": np.zeros_like(tokens)}
         inputs |= {"counts": np.ones(2, np.int64), "watched": np.zeros((1, 1), np.int64)}
         inputs |= {"copy_cues": np.zeros((1, 1, CUES), np.float32), "copy_mask": np.zeros((1, 1), np.float32)}
@@ -66,15 +70,19 @@ class OnnxBackend:
         return self.call(inputs, cache)[self.predictions :]
 
     def step(
-        self, inputs: dict[str, np.ndarray], cache: Sequence[np.ndarray]
-    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        self, inputs: Mapping[str, np.ndarray], cache: Sequence[np.ndarray]
+    ) -> tuple[Predictions, list[np.ndarray]]:
         if self.config.window_embedding and not self.encoder:  # a summary counts as the first window
-            inputs = inputs | {"positions": np.pad(inputs["positions"][None], [(0, 1), (0, 0)])}
+            inputs = {**inputs, "positions": np.pad(inputs["positions"][None], [(0, 1), (0, 0)])}
         outputs = self.call(inputs, cache)
-        return outputs[: self.predictions], outputs[self.predictions :][: 2 * self.config.num_hidden_layers]
+        return Predictions(*outputs[: self.predictions]), outputs[self.predictions :][
+            : 2 * self.config.num_hidden_layers
+        ]
 
-    def call(self, inputs: dict[str, np.ndarray], cache: Sequence[np.ndarray]) -> list[np.ndarray]:
-        inputs = inputs | {f"cache_{index}": array for index, array in enumerate(cache)}
+    def call(self, inputs: Mapping[str, np.ndarray], cache: Sequence[np.ndarray]) -> list[np.ndarray]:
+        inputs = with_orders(inputs, self.cache_shape.heads) | {
+            f"cache_{index}": array for index, array in enumerate(cache)
+        }
         return run(self.graph, {name: inputs[name] for name in self.names})
 
     def zeros(self, shape: Sequence[int]) -> np.ndarray:
@@ -89,4 +97,4 @@ class OnnxBackend:
 
     def put(self, arrays: Sequence[np.ndarray], rows: np.ndarray, entries: Sequence[np.ndarray]) -> None:
         for array, entry in zip(arrays, entries, strict=True):
-            array.reshape(-1, self.config.head_size)[rows] = entry.reshape(-1, self.config.head_size)
+            array.reshape(-1, self.cache_shape.head_size)[rows] = entry.reshape(-1, self.cache_shape.head_size)

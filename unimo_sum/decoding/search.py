@@ -9,7 +9,7 @@ from itertools import accumulate, chain, pairwise
 import numpy as np
 
 from unimo_sum.batching.cues import CUES, NO_PLACE, NOTHING, copy_cues, copy_mask
-from unimo_sum.decoding.backend import Array, Backend
+from unimo_sum.decoding.backend import Array, Backend, Passage
 from unimo_sum.decoding.cache import Cache
 from unimo_sum.decoding.choices import Choices, Listed
 from unimo_sum.decoding.constraints import Constraints
@@ -67,12 +67,13 @@ def choices_needed(settings: DecodingSettings, vocab_size: int) -> np.ndarray:
     return np.array([min(count, math.ceil(vocab_size / BLOCK)), min(count, vocab_size)])
 
 
-def windows_of(example: Features, config: ModelConfig) -> Iterator[tuple[list[int], np.ndarray]]:
-    """The ids and the positions of each window of the source, with as many axes as the model has."""
+def windows_of(example: Features, config: ModelConfig) -> Iterator[Passage]:
+    """Each window of the source. Its positions have as many axes as the model has."""
     axes = np.atleast_2d(example["position_ids"])
     positions = np.pad(axes, [(0, 2 - len(axes)), (0, 0)]) if config.window_embedding else axes[0]
     for start, end in pairwise([0, *accumulate(example["window_lengths"])]):
-        yield example["input_ids"][start:end], positions[..., start:end]
+        mask = np.broadcast_to(np.float32(0), (end - start, end - start))
+        yield Passage(example["input_ids"][start:end], positions[..., start:end], mask)
 
 
 def slots_of(example: Features) -> list[np.ndarray]:
@@ -92,12 +93,12 @@ def encoded(
     waiting = deque(window for example in examples for window in windows_of(example, backend.config))
     most *= math.ceil(len(waiting) / len(examples))
     while waiting:
-        bounds, windows = [0], list[tuple[list[int], np.ndarray]]()
+        bounds, windows = [0], list[Passage]()
         while waiting and bounds[-1] < backend.tokens_per_call and len(windows) < most:
             windows.append(waiting.popleft())
-            bounds.append(bounds[-1] + len(windows[-1][0]))
+            bounds.append(bounds[-1] + len(windows[-1].ids))
         on_step()
-        entries = backend.encode(*zip(*windows, strict=True))
+        entries = backend.encode(windows)
         for start, end in pairwise(bounds):
             yield [entry[start:end] for entry in entries]
 
@@ -146,7 +147,7 @@ def search(
     # Shortest first, so that the cache is no wider than it must be.
     order = sorted(range(len(examples)), key=lengths.__getitem__)
     cache.grow(lengths[order[rows - 1]] + cache.spare)  # once, for the first to enter
-    counts = {"counts": choices_needed(settings, backend.config.vocab_size)}
+    counts = {"counts": choices_needed(settings, backend.vocab_size)}
     waiting, windows = iter(order), encoded(backend, [examples[index] for index in order], rows, on_step)
 
     def admit(row: int) -> Job | None:
@@ -159,11 +160,11 @@ def search(
     choices = None
     while jobs:
         on_step()
-        choices = choices or Choices([job.listed for job in jobs], backend.config)
+        choices = choices or Choices([job.listed for job in jobs], backend.vocab_size, backend.config.copies_by_bias)
         inputs = step_inputs(jobs, choices, cache) | counts
-        outputs, entries = backend.step(inputs, [array[: len(jobs)] for array in cache.arrays])
-        parents = list(map(Job.advance, jobs, *choices.log_probs(outputs)))
-        cache.advance(np.array(parents), entries)
+        predictions, entries = backend.step(inputs, [array[: len(jobs)] for array in cache.arrays])
+        parents = list(map(Job.advance, jobs, *choices.log_probs(predictions)))
+        cache.advance(np.array(parents), entries, inputs["positions"][inputs["stored"]])
         for row in reversed([row for row, job in enumerate(jobs) if job.done]):
             yield jobs[row].index, jobs[row].results()
             choices = None
