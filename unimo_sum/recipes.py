@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from unimo_sum import migrations
 from unimo_sum.errors import UserError
 
 RECIPES = resources.files("unimo_sum") / "configs"
@@ -30,8 +31,7 @@ def read_config(name: str) -> dict[str, Any]:
         raise UserError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
         raise UserError(f"{name} must hold lines of the form `flag: value`.")
-    if content.pop("format_version", 1) != 1:
-        raise UserError(f"{name} was written for a newer unimo-sum. Upgrade it.")
     current = {old: new for new, old in OLD_SPELLINGS.items()}
     keys = (str(key).lstrip("-").replace("-", "_").lower() for key in content)
-    return {current.get(key, key): value for key, value in zip(keys, content.values(), strict=True)}
+    flags = {current.get(key, key): value for key, value in zip(keys, content.values(), strict=True)}
+    return migrations.config(flags, name)

@@ -50,7 +50,7 @@ def test_a_damaged_journal_gives_the_right_result_or_a_clear_error(edits):
         assert "Delete out.partial" in str(error)
 
 
-@pytest.mark.parametrize("header", ["[]", "7", "{}", '{"format_version": "1"}', '{"format_version": 3}', "[" * 5000])
+@pytest.mark.parametrize("header", ["[]", "7", "{}", '{"format_version": "1"}', '{"format_version": 99}', "[" * 5000])
 def test_a_header_of_another_shape_is_refused(header):
     JOURNAL.path.write_text(header + "\n")
     with pytest.raises(UserError, match=r"damaged|newer"):

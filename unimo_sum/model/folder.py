@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from unimo_sum.errors import UserError
+from unimo_sum import migrations
 from unimo_sum.model.config import ModelConfig, read_json, write_json
 from unimo_sum.model.importers import read_config
 from unimo_sum.model.importers.unimo import UNTUNED_UNIMO
@@ -16,7 +16,6 @@ from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings
 
 SETTINGS_FILE, RANKERS_FILE = "unimo_sum.json", "sentence_rankers.json"
-FORMAT_VERSION = 2  # 2 added the objective and the copy mode, whose defaults are version 1's
 SAMPLES = 256
 STEP_GRAPH, ENCODE_GRAPH = "step.onnx", "encode.onnx"  # the second is only in a version 1 export
 
@@ -66,15 +65,12 @@ def is_model_file(file: Path) -> bool:
 
 
 def read_versioned(file: Path) -> dict[str, Any]:
-    content = read_json(file)
-    if (version := content.pop("format_version", None)) not in range(1, FORMAT_VERSION + 1):
-        raise UserError(f"{file} has format version {version}, and this release reads up to {FORMAT_VERSION}. Upgrade.")
-    return content
+    return migrations.model_file(read_json(file), file)
 
 
 def write_versioned(file: Path, content: dict[str, Any]) -> None:
     with atomic_path(file) as scratch:
-        write_json(scratch, {"format_version": FORMAT_VERSION} | content)
+        write_json(scratch, migrations.stamped(content))
 
 
 def write_settings(folder: Path, lengths: LengthSettings, decoding: DecodingSettings, summarizes: bool = True) -> None:

@@ -11,13 +11,13 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from unimo_sum import migrations
 from unimo_sum.data.records import Record
 from unimo_sum.errors import UserError
 from unimo_sum.prediction.streaming import Result
 from unimo_sum.runtime.atomic import atomic_path, writing
 from unimo_sum.summarizer import Summary
 
-FORMAT_VERSION = 2  # 2 added a tab and a checksum to each window's line
 WINDOW = TypeAdapter(list[tuple[int, Summary]])  # each source's checksum, and its summary
 
 
@@ -48,8 +48,8 @@ class Journal:
     def windows(self) -> Iterator[tuple[int, list[tuple[int, Summary]]]]:
         """Each whole window's size in bytes, and its rows."""
         for line in islice(self.lines(), 1, None):
-            content, has_checksum, _ = line.partition(b"\t")
-            if has_checksum and line != sealed(content):
+            content = line.removesuffix(b"\n").partition(b"\t")[0]
+            if migrations.journal_line(line) != sealed(content):
                 return
             try:
                 rows = WINDOW.validate_python(json.loads(content))
@@ -63,12 +63,11 @@ class Journal:
         if not resume:
             raise UserError(f"An earlier run into this output did not end. Add --resume to go on.\n{self.afresh}")
         try:
-            header = json.loads(line)
-            is_newer = header.pop("format_version") > FORMAT_VERSION
-        except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+            header = migrations.journal_header(json.loads(line), self.path)
+        except UserError as error:
+            raise UserError(f"{error} {self.afresh}") from None
+        except (ValueError, RecursionError, TypeError):
             raise UserError(f"The record of the run to resume is damaged. {self.afresh}") from None
-        if is_newer:
-            raise UserError(f"{self.path} was written by a newer unimo-sum. Upgrade it. {self.afresh}")
         current = json.loads(json.dumps(self.identity))
         if changed := [name for name, value in header.items() if current.get(name) != value]:
             raise UserError(f"The run to resume had another {', '.join(changed)}. Give the same.\n{self.afresh}")
@@ -90,7 +89,7 @@ class Journal:
         size = len(next(self.lines(), b"")) + sum(size for size, _ in self.windows())
         for window in windows:
             if not size:
-                header = json.dumps({"format_version": FORMAT_VERSION} | self.identity)
+                header = json.dumps(migrations.stamped(self.identity))
                 with atomic_path(self.path) as scratch:
                     size = scratch.write_bytes(f"{header}\n".encode())
             rows = json.dumps([(checksum(record), asdict(summary)) for record, summary in window])

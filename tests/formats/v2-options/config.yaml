@@ -1,0 +1,20 @@
+do_train: true
+do_eval: true
+train_file: rows.jsonl
+eval_file: dev.jsonl
+save_dir: run
+tasks: [headline, brief]
+select: vote
+faithful: true
+dropout: 0
+max_seq_len: 32
+max_target_len: 12
+max_dec_len: 12
+num_beams: 2
+batch_size: 4
+learning_rate: 0.02
+max_steps: 122
+save_steps: 120
+logging_steps: 1
+device: cpu
+threads: 1
