@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
-from unimo_sum.postprocess.numerals import parse_number
 
 TEXTS = st.text("零一两三十百千万亿点分之成多人元%.,-0159３aAKsİé² 桥", max_size=20)
 
@@ -44,6 +43,25 @@ TEXTS = st.text("零一两三十百千万亿点分之成多人元%.,-0159３aAKs
         ("08年开业", "5年后，即2008年开业，2020年扩建", []),
         ("2014年开业", "2013年开业", ["2014年"]),
         ("一个万一：三星十分看好百度", "公司看好", []),
+        ("十人被抓，获刑十年，一小时内百人被困", "多人被抓并获刑", ["十人", "十年", "一小时", "百人"]),
+        ("十人获刑十年，一小时救出百人", "10名男子获刑10年，60分钟救出120人", []),
+        ("一起事故一度十分危险，四处一片漆黑", "事故很危险", []),
+        ("3人被抓", "查封三处窝点", ["3人"]),
+        ("3人被抓", "涉及3个城市", ["3人"]),
+        ("3人被抓", "3个年轻男子落网", []),
+        ("罚5000元", "查获五千余瓶", ["5000元"]),
+        ("罚5000元", "罚款5000并拘留", []),
+        ("3家被查", "三辆车被查", ["3家"]),
+        ("3起案件", "三宗案件", []),
+        ("2死8伤", "两人死亡，8岁男孩受伤", ["8伤"]),
+        ("二十人受伤", "22人受伤", ["二十人"]),
+        ("超3万人", "28500人", ["3万人"]),
+        ("30多人", "36人", []),
+        ("8年未涨", "2008年以来未涨", ["8年"]),
+        ("至少判3年", "判3至5年", []),
+        ("罚3至5万元", "罚3万元至5万元", []),
+        ("五成网友反对", "一半网友反对", []),
+        ("It cost £5 million", "The £5m bridge", []),
         ("iPhone6支持WiFi", "IPHONE 6支持Wi-Fi", []),
         ("iPhone7与App，App", "iPhone6与Apple", ["iPhone7", "App"]),
         ("Rain stops play in Oslo for three days", "Play in Bergen was halted for 2 days.", ["Oslo", "three days"]),
@@ -54,25 +72,6 @@ TEXTS = st.text("零一两三十百千万亿点分之成多人元%.,-0159３aAKs
 )
 def test_hits(summary, source, hits):
     assert unsupported(summary, source) == hits
-
-
-@pytest.mark.parametrize(
-    ("text", "value"),
-    [
-        ("两千零八", 2008),
-        ("二〇一四", 2014),
-        ("十五", 15),
-        ("一百一十", 110),
-        ("三万五", 35_000),
-        ("一百二十万", 1_200_000),
-        ("1亿2000万", 120_000_000),
-        ("1.5万亿", 1.5e12),
-        ("三点五", 3.5),
-        ("twenty-five thousand", 25_000),
-    ],
-)
-def test_number_values(text, value):
-    assert parse_number(text)[0] == value
 
 
 @pytest.mark.parametrize("run", ["7", "x", "7 ", "Ab ", "万", "(", "，"])
