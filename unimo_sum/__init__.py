@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from unimo_sum.errors import UserError
+from unimo_sum.runtime.launcher_logs import hide_environment
 
 if TYPE_CHECKING:
     from unimo_sum.metrics.evaluation import evaluate
@@ -19,6 +20,8 @@ _MODULES = {
     "evaluate": "metrics.evaluation",
     "train": "training.run",
 }
+
+hide_environment()  # before anything can be slow or fail
 
 
 def __getattr__(name: str) -> object:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from unimo_sum import __version__
 from unimo_sum.cli import flags
 from unimo_sum.errors import UserError, missing_extra
+from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import NO_ROOM
 from unimo_sum.runtime.log import log_to_stderr
 from unimo_sum.settings import names
@@ -66,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with log_to_stderr():
+        with log_to_stderr(), ranks.together():
             run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
     except BrokenPipeError:
