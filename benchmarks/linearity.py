@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 
 from unimo_sum.data.cleaning import clean
-from unimo_sum.metrics.corpus_scores import row_statistics
+from unimo_sum.metrics.corpus_scores import tally
 from unimo_sum.metrics.faults import find_faults
-from unimo_sum.metrics.lead_baseline import Lead
+from unimo_sum.metrics.lead_baseline import strongest_lead
 from unimo_sum.metrics.paddlenlp_style import compute_metrics
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
@@ -51,8 +51,8 @@ def make_steps(tokenizer):
         """Each text is long in turn: a longest common subsequence costs the product of two lengths."""
         for prediction, reference in ((text, SUMMARY), (SUMMARY, text)):
             compute_metrics([prediction], [reference], return_scores=True)
-            row_statistics([prediction], [[reference]], "char")
-        row_statistics([Lead.suited_to([text], [[SUMMARY]], "word").of(text)], [[SUMMARY]], "word")
+            tally([prediction], [[reference]], "char")
+        tally([strongest_lead([text], [[SUMMARY]], "word").of(text)], [[SUMMARY]], "word")
         find_faults([text], [text], None, "char")
 
     return {

@@ -75,17 +75,41 @@ def test_baseline_is_subtracted(figures):
     assert found["difference"]["rouge_1"]["value"] == pytest.approx(REPORT.rouge[0] - 100)
 
 
-def test_the_baselines_file_is_named_without_its_folder(cli):
-    write_lines("old.txt", TITLES)
-    done = cli("evaluate", *FILES, "--baseline", Path("old.txt").resolve(), "--html", "report.html")
-    assert "The baseline is old.txt." in done.out
-    assert "对比系统是 old.txt。" in Path("report.html").read_text(encoding="utf-8")
+def test_files_are_named_with_only_as_much_folder_as_tells_them_apart(cli):
+    for folder, lines in {"new": TITLES, "old": PREDICTIONS}.items():
+        Path(folder).mkdir()
+        write_lines(f"{folder}/predict.txt", lines)
+    files = "--predictions", "new/predict.txt", "--baseline", Path("old/predict.txt").resolve()
+    done = cli("evaluate", *FILES, *files, "--html", "report.html", "--json", "scores.json")
+    sentence = "the predictions (new/predict.txt) or the baseline (old/predict.txt)"
+    assert sentence in done.out
+    assert sentence in json.loads(Path("scores.json").read_bytes())["verdict"]
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "生成的摘要（new/predict.txt）与对比系统（old/predict.txt）" in page
+    assert "对照 dev.jsonl" in page
+
+
+@pytest.mark.parametrize("flag", ["--json", "--html"])
+def test_a_file_is_replaced_only_if_it_is_empty_or_with_overwrite(cli, flag):
+    Path("out").write_text("my notes")
+    refused = cli("evaluate", *FILES, flag, "out")
+    assert (refused.status, "--overwrite" in refused.err, Path("out").read_text()) == (2, True, "my notes")
+    Path("blank").touch()
+    assert cli("evaluate", *FILES, flag, "out", "--overwrite").status == cli("evaluate", *FILES, flag, "blank").status
+    assert Path("out").read_bytes() == Path("blank").read_bytes() != b""
+
+
+@pytest.mark.parametrize("name", ["sorted.xlsx", "sorted.csv"])
+def test_a_table_that_was_sorted_scores_as_before(figures, name):
+    added = [{"prediction": text} for text in PREDICTIONS]
+    write_predictions(name, list(zip(read_records("dev.jsonl", FileSettings()), added, strict=True))[::-1])
+    assert figures(*FILES, "--predictions", name)["scores"] == REPORT.to_dict()["scores"]
 
 
 def test_stems_and_widths_can_be_scored_as_equal(figures):
     write_lines("ours.txt", ["Trains delayed 2 hours"])
     write_lines("titles.txt", ["Train delays: ２ hours"])
-    found = figures(*FILES, "--references", "titles.txt", "--use_stemmer", "--ignore_width")
+    found = figures(*FILES, "--references", "titles.txt", "--use_stemmer")
     assert found["scores"]["predictions"]["rouge_2"]["value"] == 100
     assert "|stem:porter|width:ignored|" in found["signature"]
 

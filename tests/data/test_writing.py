@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from unimo_sum.data.reading import read_predictions
+from unimo_sum.data.reading import prediction_rows
 from unimo_sum.data.records import Record
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.writing import check_writable, write_predictions
@@ -34,6 +34,10 @@ AWKWARD = [
     "\x07",
 ]
 TEXTS = st.lists(st.sampled_from(AWKWARD), max_size=4).map("".join)
+
+
+def read_predictions(path, settings):
+    return [row["prediction"] or "" for row in prediction_rows(path, settings)]
 
 
 def result(prediction, row=None, **added):
@@ -129,8 +133,6 @@ def test_unwritable_paths(save, name, cause):
 def test_predictions_from_elsewhere(save):
     for name, content in {"a.json": '["甲", ""]', "a.out": '{"prediction": "甲"}\n{"prediction": null}\n'}.items():
         assert read_predictions(save(name, content), FileSettings()) == ["甲", ""]
-    with pytest.raises(UserError, match="no prediction column"):
-        read_predictions(save("a.csv", "content,title\n甲,乙\n"), FileSettings())
     with pytest.raises(UserError, match="as UTF-8"):
         read_predictions(save("a.txt", "新桥通车".encode("gb18030")), FileSettings())
 

@@ -20,7 +20,7 @@ def report():
 
 def test_lists_with_missing_values(report):
     assert report.rouge[0] == pytest.approx(100 * (5 / 6 + 1 + 0) / 3)
-    assert (report.to_dict()["rows_left_out"], report.to_dict()["opening"]) == (1, "first 7 characters")
+    assert (report.to_dict()["rows_left_out"], report.to_dict()["opening"]) == (1, "first 8 characters")
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_the_command_prints_and_writes_the_same(report, cli):
     Path("rows.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
     assert cli("evaluate", "--predictions", "rows.jsonl", "--references", "rows.jsonl").out == f"{report}\n"
     evaluate(Path("rows.jsonl"), Path("rows.jsonl"), json=Path("scores.json"))
-    assert json.loads(Path("scores.json").read_bytes()) == report.to_dict()
+    assert json.loads(Path("scores.json").read_bytes()) | {"files": {}} == report.to_dict()
 
 
 def test_summaries_bring_their_finished_flags():
@@ -84,3 +84,34 @@ def test_a_notebook_gets_the_page_in_a_frame(report):
 def test_mistakes_are_named(arguments, keywords, error, message):
     with pytest.raises(error, match=message):
         evaluate(*arguments, **keywords)
+
+
+@pytest.mark.parametrize("columns", [("content", "title"), ("content",), ("title",)])
+def test_sorted_rows_are_matched_by_article_or_else_by_title(report, columns):
+    table = [{name: row[name] for name in (*columns, "prediction")} for row in reversed(ROWS)]
+    found = evaluate(table, ROWS, baseline=table[1:] + table[:1])
+    assert found.rouge == report.rouge
+    assert found.scores["baseline"] == found.scores["predictions"]
+
+
+def test_an_article_matches_whatever_its_markup_and_its_columns_name(report):
+    table = [{"正文": f"<p>{row['content']}</p>", "prediction": row["prediction"]} for row in reversed(ROWS)]
+    assert evaluate(table, TITLES, SOURCES).rouge == report.rouge
+
+
+def test_an_article_that_has_two_rows_is_told_apart_by_its_title():
+    rows = [{"content": SOURCES[0], "title": title, "prediction": title} for title in ("新桥通车", "出行便捷")]
+    assert evaluate(rows[::-1], rows).rouge.rouge_l == 100
+
+
+def test_predictions_of_other_articles_are_refused_but_not_those_of_prompts(report):
+    with pytest.raises(UserError, match="row 2 differs"):
+        evaluate([ROWS[0], ROWS[1] | {"content": "渡轮停航。"}, *ROWS[2:]], ROWS)
+    prompted = [{"input": f"请写标题：{row['content']}", "prediction": row["prediction"]} for row in ROWS]
+    assert evaluate(prompted, ROWS).rouge == report.rouge
+
+
+@pytest.mark.parametrize(("ours", "wanted"), [("predict", "label"), ("pred", "gold"), ("generated_text", "reference")])
+def test_other_tools_names_for_the_columns(ours, wanted):
+    Path("out.jsonl").write_text(json.dumps({"prompt": "请写标题", ours: "渡轮复航", wanted: "渡轮复航\n"}))
+    assert evaluate("out.jsonl", "out.jsonl").rouge.rouge_l == 100

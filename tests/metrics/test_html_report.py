@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -5,10 +6,9 @@ from string import Formatter
 
 import pytest
 
-from unimo_sum.metrics.html_report import as_html, example_rows
-from unimo_sum.metrics.plots import length_chart, source_length_chart, ticks_up_to
-from unimo_sum.metrics.report import build_report
-from unimo_sum.metrics.results import ScoredRow
+from unimo_sum.metrics.html_report import as_html, example_rows, length_chart, source_length_chart, ticks_up_to
+from unimo_sum.metrics.report import ScoredRow, build_report
+from unimo_sum.metrics.rouge import Rouge
 from unimo_sum.metrics.wording import PHRASES
 
 
@@ -33,11 +33,35 @@ class Page(HTMLParser):
 
 def test_users_text_stays_text_and_nothing_is_fetched():
     markup = '</dd><script>f()</script><img src="x"> {{ 7 * 7 }} &amp;'
-    report = build_report([f"甲{markup}"], [[f"乙{markup}"]], sources=[f"丙{markup}"])
+    report = build_report([f"甲{markup}"], [[f"乙{markup}"]], sources=[f"丙{markup}"], baseline=[f"戊{markup}"])
     page = Page(replace(report, files={"baseline": f"丁{markup}"}))
-    assert all(lead + markup in page.text for lead in "甲乙丙丁")
+    assert all(lead + markup in page.text for lead in "甲乙丙丁戊")
     assert not {"script", "img", "link"} & set(page.tags)
-    assert not {"src", "href"} & page.attributes
+    assert "src" not in page.attributes
+    assert re.findall('href="(.*?)"', as_html(report)) == ["#best"]
+
+
+def test_characters_that_a_display_would_obey_are_shown_as_escapes():
+    text = "新桥\x1b[2J\u202e通车"
+    report = replace(build_report([text], [text], sources=[text], baseline=[text]), files={"baseline": text})
+    for shown in (as_html(report), str(report)):
+        assert not {"\x1b", "\u202e"} & set(shown)
+        assert r"新桥\x1b[2J\u202e通车" in shown
+
+
+def test_the_worst_rows_are_linked_and_empty_ones_only_counted():
+    html = as_html(build_report([""] * 9 + ["Bridge opens", "Bridge shuts", "Tunnel shuts"], ["Bridge opens"] * 12))
+    assert html.index('<a href="#worst">') < html.index("<table>")
+    worst = html[html.index('id="worst"') : html.index('id="best"')]
+    assert "empty in 9 rows: 1, 2, 3, 4, 5, 6, 7, 8, 9." in worst
+    assert re.findall(r"<dt>row (\d+)", worst) == ["12"]
+
+
+def test_english_is_cut_at_spaces():
+    source = "extraordinarily " * 60 + "ferry sails again " + "unquestionably " * 60
+    shown = Page(build_report(["ferry sails again"], ["Ferry sails"], sources=[source])).text.rpartition("source")[2]
+    assert shown.count("more characters") == 2
+    assert set(re.findall("[a-z]+", shown)) == {*source.split(), "more", "characters"}
 
 
 def test_copied_spans_are_marked_in_the_source():
@@ -97,7 +121,7 @@ def test_nothing_is_cut_off_in_a_browser_on_a_desktop_a_telephone_or_paper():
                 tab.set_viewport_size({"width": width, "height": 660})
                 tab.emulate_media(media=media)
                 assert tab.evaluate(CUT_OFF) == [], (title, width)
-                assert tab.locator(".verdict").bounding_box()["y"] < 200
+                assert tab.locator(".verdict").first.bounding_box()["y"] < 200
                 assert tab.locator("mark").first.inner_text() == title
 
 
@@ -110,7 +134,7 @@ def test_page_with_no_sources_and_extreme_scores(prediction):
 
 @pytest.mark.parametrize(("count", "shown"), [(1, 1), (2, 2), (3, 3), (10, 10), (100, 24)])
 def test_examples_are_the_extremes_and_never_repeat(count, shown):
-    best, worst, sample = example_rows([ScoredRow(n, "", [], "", (0, 0, n)) for n in range(count)]).values()
+    worst, best, sample = example_rows([ScoredRow(n, "桥", [], "", Rouge(0, 0, n)) for n in range(count)]).values()
     assert len({row.number for row in best + worst + sample}) == len(best + worst + sample) == shown
     assert best[0].number == count - 1
     assert count == 1 or worst[0].number == 0

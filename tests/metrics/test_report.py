@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.faults import Faults, is_copied, is_repetitive
 from unimo_sum.metrics.paddlenlp_style import compute_metrics
-from unimo_sum.metrics.report import build_report
+from unimo_sum.metrics.report import build_report, compare_systems
 
 SOURCE = "新桥今日通车，全长3公里，市民出行更便捷。"
 
@@ -101,24 +101,52 @@ def test_text_opens_with_paddlenlps_block_on_the_first_reference(capsys):
     assert "100.00 [100.0, 100.0]" in text
 
 
-def test_a_right_row_scores_full_marks_in_a_file_of_two_languages(caplog):
-    titles = ["Heavy rain delays the final match again", "比赛推迟"]
+def test_english_rows_do_not_show_paddlenlps_scores_of_letters():
+    report = build_report(["stop the rain"], ["pots in a hat"])
+    assert report.paddlenlp.rouge_1 > 0.8
+    assert "PaddleNLP" not in str(report) + report._repr_html_()
+    assert str(report).startswith("Standard scores on words")
+
+
+def test_a_right_row_scores_full_marks_in_a_file_of_two_languages():
+    titles = ["Heavy rain delays the final match again", "比赛推迟", "?!"]
     report = build_report(titles, titles)
-    assert (report.unit, report.rouge, caplog.text) == ("mixed", (100, 100, 100), "")
-    build_report(["rain", "?!"], ["rain", "?!"])
-    assert "1 references have no words" in caplog.text
+    assert (report.unit, report.rouge, report.left_out) == ("mixed", (100, 100, 100), 1)
 
 
-def test_a_difference_of_width_is_pointed_out_and_can_be_ignored():
+def test_width_counts_only_if_asked():
     rows = ["票价涨2.5%", "新桥通车"], ["票价涨２．５％", "新桥通车"]
-    report = build_report(*rows)
-    assert report.rouge[2] == pytest.approx(100 * (3 / 7 + 1) / 2)
-    assert "In 1 row, characters differ from the reference only in width" in str(report)
-    assert "(ROUGE-L 100.00), run unimo-sum evaluate with --ignore_width" in str(report)
-    ignoring = build_report(*rows, ignore_width=True)
-    assert [score.value for score in ignoring.scores["predictions"].values()] == pytest.approx([100] * 5)
-    assert "|width:ignored|" in ignoring.signature
-    assert "--ignore_width" not in str(ignoring) + str(build_report(["涨2%，降"], ["跌3%，升"]))
+    assert [score.value for score in build_report(*rows).scores["predictions"].values()] == pytest.approx([100] * 5)
+    strict = build_report(*rows, ignore_width=False)
+    assert strict.rouge.rouge_l == pytest.approx(100 * (3 / 7 + 1) / 2)
+    assert "|width:counts|" in strict.signature
+
+
+@pytest.mark.parametrize("form", ["{}<n>{}", "{} <q> {}", "<t> {} </t> <t> {} </t>", "{} [X_SEP] {}"])
+def test_other_systems_marks_between_sentences_are_line_breaks(form):
+    sentences = "The ferry sails again .", "Fares stay the same ."
+    for reference in (" ".join(sentences), form.format(*sentences)):
+        report = build_report([form.format(*sentences)], [reference], baseline=[form.format(*reversed(sentences))])
+        assert [score.value for score in report.scores["predictions"].values()] == pytest.approx([100] * 5)
+        assert report.scores["baseline"]["rouge_lsum"].value == 100
+        assert "ROUGE-Lsum" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "outcome", "better", "sentence"),
+    [
+        ("新桥通车", "新桥", "better", "predictions", "The predictions are better than the baseline: ROUGE-L 100.0"),
+        ("新桥", "新桥通车", "worse", "baseline", "The baseline is better than the predictions: ROUGE-L 100.0"),
+        ("通车", "新桥", "level", None, "It is not clear whether the predictions or the baseline is better"),
+    ],
+)
+def test_the_verdict_names_the_better_system(ours, theirs, outcome, better, sentence):
+    rows = [ours] * 10, ["新桥通车"] * 10
+    report = build_report(*rows, baseline=[theirs] * 10)
+    assert report.verdict.startswith(sentence)
+    assert str(report).endswith(report.verdict)
+    assert report.to_dict()["better_system"] == better
+    assert compare_systems(rows[0], [theirs] * 10, rows[1]).outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -147,18 +175,20 @@ def test_rows_with_no_source_do_not_count_against_the_opening():
     assert (found["rows_with_source"], found["difference_from_opening"]["rouge_l"]["value"]) == (2, 0)
     assert (report.faults["predictions"].copied, report.faults["predictions"].unsupported) == (100, 0)
     assert "80.0 against 80.0 on 2 rows" in report.verdict
-    assert "Only 2 of the 10 rows came with a source" in str(report)
+    assert list(found["scores"]) == ["predictions"]
+    assert found["scores_with_source"]["predictions"] == found["scores_with_source"]["opening"]
+    whole, sourced = str(report).split("The 2 of those 10 rows that have a source")
+    assert "96.00" in whole
+    assert "96.00" not in sourced
+    assert "first 6 characters" not in whole
 
 
-def test_scoring_chinese_by_english_words_warns(caplog):
-    build_report(["rain"], [["rain"]], unit="word")
-    assert not caplog.text
-    assert build_report(["降价"], [["降价"]], unit="word").rouge == (0, 0, 0)
-    assert "--metric_unit jieba" in caplog.text
+def test_chinese_scored_by_english_words_is_still_seen():
+    assert build_report(["降价"], [["降价"]], unit="word").rouge == (100, 100, 100)
 
 
 @settings(max_examples=10)
-@given(st.lists(st.tuples(st.text(), st.text().filter(str.strip), st.text()), min_size=1, max_size=4))
+@given(st.lists(st.tuples(st.text(), st.text().map("a{}".format), st.text()), min_size=1, max_size=4))
 def test_any_text_gives_finite_scores_inside_their_intervals(rows):
     predictions, references, sources = zip(*rows, strict=True)
     report = build_report(predictions, [[text] for text in references], sources=sources)

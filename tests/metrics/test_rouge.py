@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.corpus_scores import row_statistics
-from unimo_sum.metrics.lead_baseline import Lead, lead_rouge
+from unimo_sum.metrics.corpus_scores import tally
+from unimo_sum.metrics.lead_baseline import Lead, lead_rouge, strongest_lead
 from unimo_sum.metrics.report import build_report
 from unimo_sum.metrics.rouge import best_rouge, rouge
 from unimo_sum.metrics.units import choose_unit, split_units, stemmer
+from unimo_sum.text.folding import fold
 
 GOOGLE = RougeScorer(["rouge1", "rouge2", "rougeL"])
 ENGLISH = st.lists(st.sampled_from(["the", "The", "cat", "sat.", "3.5", "naïve", "don't", "_", "-"]), max_size=90)
@@ -35,6 +36,13 @@ def by_word(prediction, reference):
         (".", "降价", (0, 0, 0)),
         ("", "降价", (0, 0, 0)),
         pytest.param("甲乙" * 600, "甲乙" * 600, (100, 100, 100), id="long"),
+        ("GDP增长3.6%", "ＧＤＰ增长３．６％", (100, 100, 100)),
+        ("Ｒａｉｎ ﬂoods it", "rain floods it", (100, 100, 100)),
+        *(
+            (f"rain delays play {extra}", "rain delays play", (75, 66.7, 75))
+            for extra in ("乱码", "ЖЖ", "😀😀", "é ñ", "\ufffd\ufffd")
+        ),
+        ("rain delays play", "rain delays play 北京", (75, 66.7, 75)),
         ("涨", "涨", (100, 0, 100)),
         ("新款 hub 上市", "新款HUB上市", (100, 100, 100)),
     ],
@@ -58,15 +66,16 @@ LINES = st.lists(st.lists(WORDS, max_size=8).map(" ".join), min_size=1, max_size
 def test_lsum_and_stemming_equal_googles(use_stemmer, prediction, reference):
     google = RougeScorer(["rouge1", "rouge2", "rougeL", "rougeLsum"], use_stemmer=use_stemmer)
     expected = [score.fmeasure for score in google.score(reference, prediction).values()]
-    assert row_statistics([prediction], [[reference]], "word", use_stemmer)[0, :4] == pytest.approx(expected)
+    assert tally([prediction], [[reference]], "word", use_stemmer).rouge[0, :4] == pytest.approx(expected)
 
 
 def test_lsum_and_stemming_equal_googles_on_real_abstracts(real_rows):
     google = RougeScorer(["rougeLsum"], use_stemmer=True)
     for row in real_rows("cnndm/dev")[:40]:
         lead = Lead(3, "sentence").of(row["content"])
-        expected = google.score(row["title"], lead)["rougeLsum"].fmeasure
-        assert row_statistics([lead], [[row["title"]]], "word", True)[0, 3] == pytest.approx(expected)
+        lead, title = (text.encode("ascii", "replace").decode() for text in (lead, row["title"]))
+        expected = google.score(title, lead)["rougeLsum"].fmeasure
+        assert tally([lead], [[title]], "word", True).rouge[0, 3] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -92,15 +101,17 @@ def test_stemming_without_nltk_says_what_to_install(monkeypatch):
 def test_equals_googles_rouge_on_real_english(real_output):
     predictions, references, _ = real_output("scitldr/dev")
     for prediction, (reference, *_) in zip(predictions, references, strict=True):
-        assert by_word(prediction, reference) == pytest.approx(by_google(prediction, reference))
+        if (prediction + reference).isascii():
+            assert by_word(prediction, reference) == pytest.approx(by_google(prediction, reference))
 
 
 @pytest.mark.parametrize(("name", "unit"), [("lcsts/dev", "char"), ("csl/dev", "char"), ("scitldr/dev", "word")])
 def test_equals_the_independent_scorer(real_output, independent, name, unit):
     predictions, references, _ = real_output(name)
-    report = build_report(predictions, references)
+    report = build_report(predictions, references, ignore_width=False)
     assert report.unit == unit
-    assert [round(score, 2) for score in report.rouge] == independent["corpus_rouge"](predictions, references, unit)
+    margin = 0.05 if unit == "word" else 0.005  # it does not see the Greek letters of formulas
+    assert report.rouge == pytest.approx(independent["corpus_rouge"](predictions, references, unit), abs=margin)
 
 
 def test_all_three_scores_come_from_the_reference_best_by_rouge_1():
@@ -138,27 +149,36 @@ def test_jieba_is_quiet_and_pairwise_scoring_imports_nothing_heavy():
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
-def test_opening_is_half_as_long_again_as_the_references():
+def test_the_score_to_beat_leaves_out_rows_with_no_reference():
     name, scores = lead_rouge(["  新桥今日通车，市民出行更便捷", "无题"], [["新桥通车"], [" "]])
     assert name == "first 6 characters"
     assert scores == pytest.approx((80, 50, 80))
-    assert lead_rouge(["Heavy rain, again, delays play"], [["heavy rain"]])[0] == "first 3 words"
+    assert lead_rouge(["Heavy rain, again, delays play"], [["heavy rain"]])[0] == "first 2 words"
     assert lead_rouge(["无题"], [[]]) is None
 
 
 @pytest.mark.parametrize(
     ("reference", "name", "opening"),
     [
-        ("通车。\n降价。", "first 2 sentences", "新桥今日通车。\n票价下调两成。"),
-        ("新桥今日通车。票价下调了两成。", "first 3 sentences", "新桥今日通车。\n票价下调两成。\n市民叫好。"),
-        ("桥。价。", "first sentence", "新桥今日通车。"),
-        ("新桥通车降价", "first 9 characters", "新桥今日通车。票价"),
+        ("新桥通车。\n票价下调两成。", "first 2 sentences", "新桥今日通车。\n票价下调两成。"),
+        ("新桥通车。", "first sentence", "新桥今日通车。"),
+        ("新桥今日", "first 4 characters", "新桥今日"),
+        ("新桥通车票价", "first 9 characters", "新桥今日通车。票价"),
     ],
 )
-def test_opening_is_whole_sentences_for_references_of_several(reference, name, opening):
+def test_the_opening_is_the_strongest_of_a_few(reference, name, opening):
     source = "新桥今日通车。票价下调两成。市民叫好。"
-    lead = Lead.suited_to([source], [[reference]], "char")
+    lead = strongest_lead([source], [[reference]], "char")
     assert (lead.name(), lead.of(source)) == (name, opening)
+
+
+@pytest.mark.parametrize("name", ["scitldr/dev", "lcsts/dev", "cnndm/dev"])
+def test_copying_first_sentences_is_never_better_than_copying_the_opening(real_output, name):
+    _, references, sources = real_output(name, 50)
+    for count in (1, 3):
+        copied = [Lead(count, "sentence").of(source) for source in sources]
+        opening = build_report(copied, references, sources=sources).comparisons["opening"]
+        assert opening.ours <= opening.theirs + 1e-9
 
 
 def test_opening_of_mixed_rows_counts_a_chinese_character_as_a_word():
@@ -172,7 +192,8 @@ def test_opening_scores_the_same_alone_and_in_the_report(real_output, independen
     predictions, references, sources = real_output("lcsts/dev")
     name, scores = lead_rouge(sources, references)
     report = build_report(predictions, references, sources=sources)
-    expected = independent["corpus_rouge"]([source[: int(name.split()[1])] for source in sources], references)
+    openings = [fold(report.lead.of(source)) for source in sources]
+    expected = independent["corpus_rouge"](openings, [[*map(fold, row)] for row in references])
     assert report.to_dict()["opening"] == name
     assert scores == pytest.approx(expected, abs=0.005)
     assert [score.value for score in report.scores["opening"].values()][:3] == pytest.approx(scores)

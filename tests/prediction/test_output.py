@@ -8,7 +8,7 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
-from unimo_sum.data.reading import read_predictions, read_records
+from unimo_sum.data.reading import prediction_rows, read_records
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.prediction.output import deliver
@@ -18,6 +18,10 @@ from unimo_sum.summarizer import Plan, Summary
 SHEET = "xl/worksheets/sheet2.xml"
 FIRST = Summary("=1+1", -0.5, True, True, ("=1+1", " 乙\x07<&>"), ("12",))
 SECOND = Summary("丙", -1.0, True, False, ("丙",))
+
+
+def read_predictions(path, settings):
+    return [row["prediction"] or "" for row in prediction_rows(path, settings)]
 
 
 def predict(source, output="out.xlsx", summaries=(FIRST, SECOND), candidates=3, **flags):

@@ -22,6 +22,7 @@ class EvaluateSettings:
     baseline: str | None = option(None, "Another system's predictions, to compare with by a paired test.")
     json: str | None = option(None, "Also write the figures to this file; - is stdout, in place of the text.")
     html: str | None = option(None, "Also write a page with plots and example rows to this file.")
+    overwrite: bool = option(False, "Replace a --json or --html file that exists.")
 
 
 SETTINGS = (EvaluateSettings, MetricSettings, MatchSettings, FileSettings)
@@ -35,7 +36,13 @@ def run(given: dict[str, Any]) -> None:
         raise UserError("Give --predictions and --references. A table that has both may be named twice.")
     settings = {name: given[name] for group in SETTINGS[1:] for name in names(group) if name in given}
     report = evaluate(
-        job.predictions, job.references, baseline=job.baseline or None, json=job.json, html=job.html, **settings
+        job.predictions,
+        job.references,
+        baseline=job.baseline or None,
+        json=job.json,
+        html=job.html,
+        overwrite=job.overwrite,
+        **settings,
     )
     if "-" not in (job.json, job.html):
         print(report)

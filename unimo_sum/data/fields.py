@@ -17,6 +17,7 @@ TARGETS = {"title", "target", "summary", "headline", "highlights", "tgt", "refer
 TARGETS |= {"标题", "题目", "標題"}
 EITHER = {"abstract", "摘要"}  # the summary of an article, but the source of a paper's title
 LAST_TARGETS = {"summarization", "contenttitle"}  # NLPCC's and Sogou's; they give way to any name above
+GOLD = {"label", "labels", "gold", "ref", "ground_truth"}  # a reference beside a prediction; in training data, a class
 STEERING = {"prefix", "keywords"}  # they steer a summary, and are never its source
 MORE_REFERENCES = "references"
 PREDICTION = "prediction"
@@ -91,6 +92,8 @@ def find_fields(columns: Sequence[str], settings: FileSettings, need_source: boo
         return Fields(sources, targets, [])
     more = among({MORE_REFERENCES})
     targets = among(TARGETS | EITHER) or ([] if more else among(LAST_TARGETS))
+    if not (targets or more or need_source):
+        targets = among(GOLD)
     return Fields(sources, targets, more) if targets else Fields(sources, more, [])
 
 
@@ -98,7 +101,7 @@ def may_be_chosen(column: str, position: int, settings: FileSettings) -> bool:
     """Whether the column has a known name, or a flag gives its name or its number."""
     flags = [flag for flag in (settings.source_field, settings.target_field) if flag]
     wanted = {plain(part) for flag in flags for part in (flag, *flag.split(","))}
-    return plain(column) in KNOWN_NAMES | wanted or str(position) in {part.lstrip("0") for part in wanted}
+    return plain(column) in KNOWN_NAMES | GOLD | wanted or str(position) in {part.lstrip("0") for part in wanted}
 
 
 def longest_column(rows: Iterable[Mapping[str, Any]]) -> str | None:

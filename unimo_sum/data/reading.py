@@ -19,9 +19,7 @@ from unimo_sum.data.fields import (
     LONE_TARGET,
     MORE_REFERENCES,
     PREDICTION,
-    named,
     plain,
-    show_columns,
 )
 from unimo_sum.data.readers import STRUCTURED, first_line, pair_files, parallel_file, read_rows
 from unimo_sum.data.readers.json_rows import json_rows
@@ -133,24 +131,15 @@ def text_of(value: Any, name: str, number: int, between: str = " ") -> str:
     return (re.sub("\r+\n?", "\n", value) if "\r" in value else value).strip()
 
 
-def read_predictions(path: str, settings: FileSettings) -> list[str]:
-    """Every line, or the `prediction` column, exactly as written."""
+def prediction_rows(path: str, settings: FileSettings) -> Iterator[Mapping[str, Any]]:
+    """The rows of a file of summaries. A line of plain text is a row with only a `prediction`."""
     # They are UTF-8 as predict wrote them, whatever --encoding the references need.
     name, cure = display_name(path), "Save the predictions as UTF-8."
     if suffix_of(path) not in STRUCTURED:
         line, pieces = first_line(read_pieces(path, "utf-8", cure))
-        if not re.match(rf'\{{.*"{PREDICTION}": ?"', line):
-            return [line.rstrip("\r\n") for _, line in whole_lines(pieces, name)]
+        if not re.match(r'\{.*"pred\w*": ?"', line):
+            return ({PREDICTION: line.rstrip("\r\n")} for _, line in whole_lines(pieces, name))
         rows = json_rows(pieces, name, PREDICTION)
     else:
         rows = read_rows(path, FileSettings(source_field=PREDICTION, sheet=settings.sheet), PREDICTION, cure)
-    predictions = []
-    for number, row in rows:
-        if not (found := named(list(row), PREDICTION)):
-            raise UserError(
-                f"{name}, line {number}: there is no {PREDICTION} column. Name one so, or give a .txt file "
-                f"of one summary a line.\nIt has {show_columns(row)}"
-            )
-        value = row[found[0]]
-        predictions.append(value if isinstance(value, str) else text_of(value, name, number))
-    return predictions
+    return (row for _, row in rows)

@@ -2,22 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from importlib.metadata import version
 from typing import Literal, NamedTuple
 
 import numpy as np
+from sacrebleu import BLEU
 
 from unimo_sum import __version__
-from unimo_sum.metrics.bleu import SACREBLEU_TOKENIZERS, bleu, bleu_counts
 from unimo_sum.metrics.rouge import rouge, rouge_lsum
 from unimo_sum.metrics.units import split_units, summary_sentences
+from unimo_sum.text.folding import fold
 
 METRICS = {"rouge_1": "ROUGE-1", "rouge_2": "ROUGE-2", "rouge_l": "ROUGE-L", "rouge_lsum": "ROUGE-Lsum", "bleu": "BLEU"}
+SACREBLEU_TOKENIZERS = {"char": "char", "word": "13a", "mixed": "zh", "jieba": "none"}
 RESAMPLES = 1000
 SEED = 0
 SIGNIFICANCE_LEVEL = 0.05
 Outcome = Literal["better", "worse", "level"]
+
+
+class Tallies(NamedTuple):
+    """What each row adds to a system's totals, so that it is counted once however often it is resampled."""
+
+    rouge: np.ndarray  # [rows, 4]: the ROUGE scores of METRICS, from 0 to 1
+    bleu: np.ndarray  # [rows, 10]: BleuCounts
+
+    def of_rows(self, rows: Sequence[int]) -> "Tallies":
+        return Tallies(self.rouge[rows], self.bleu[rows])
+
+
+class BleuCounts(NamedTuple):
+    length: int
+    reference_length: int
+    matches_1: int
+    matches_2: int
+    matches_3: int
+    matches_4: int
+    ngrams_1: int
+    ngrams_2: int
+    ngrams_3: int
+    ngrams_4: int
 
 
 @dataclass(frozen=True)
@@ -42,75 +67,75 @@ class Difference(Estimate):
         return "better" if self.value > 0 else "worse"
 
 
-class Comparison(NamedTuple):
-    """Two systems' ROUGE-L on the same rows, in percent. `outcome` is ours, and "level" unless the gap is clear."""
+def tally(
+    predictions: Sequence[str],
+    references: Sequence[Sequence[str]],
+    unit: str,
+    use_stemmer: bool = False,
+    ignore_width: bool = True,
+) -> Tallies:
+    """Each row's ROUGE against the reference that is best by ROUGE-1, and its BLEU counts against all of them."""
+    split = partial(split_units, unit=unit, use_stemmer=use_stemmer, ignore_width=ignore_width)
+    scorer = BLEU(lowercase=True, tokenize=SACREBLEU_TOKENIZERS[unit], effective_order=True)
 
-    outcome: Outcome
-    ours: float
-    theirs: float
-    rows: int
-    p_value: float
+    def for_bleu(text: str) -> str:
+        if unit == "jieba":
+            return " ".join(split(text, use_stemmer=False))
+        return fold(text) if ignore_width else text
 
-    def __str__(self) -> str:
-        return f"ROUGE-L {self.ours:.1f} against {self.theirs:.1f} on {self.rows:,} rows, p = {self.p_value:.3f}"
-
-
-def row_statistics(
-    predictions: Sequence[str], references: Sequence[Sequence[str]], unit: str, use_stemmer: bool = False
-) -> np.ndarray:
-    """[rows, 14]: four ROUGE scores from 0 to 1, against the reference best by ROUGE-1, then the ten BLEU counts."""
-    split = partial(split_units, unit=unit, use_stemmer=use_stemmer)
-    rouges = []
+    rouges, counts = [], []
     for prediction, row in zip(predictions, references, strict=True):
         units = split(prediction)
         scores, closest = max((rouge(units, split(text)), text) for text in row)
         ours, theirs = summary_sentences(prediction), summary_sentences(closest)
         several = len(ours) > 1 or len(theirs) > 1
-        rouges.append([*scores, rouge_lsum([*map(split, ours)], [*map(split, theirs)]) if several else scores[2]])
-    return np.column_stack([rouges, list(bleu_counts(predictions, references, unit))])
+        rouges.append([*scores, rouge_lsum([*map(split, ours)], [*map(split, theirs)]) if several else scores.rouge_l])
+        found = scorer.sentence_score(for_bleu(prediction), [*map(for_bleu, row)])
+        counts.append(BleuCounts(found.sys_len, found.ref_len, *found.counts, *found.totals))
+    return Tallies(np.array(rouges), np.array(counts, dtype=np.float64))
 
 
-def corpus_scores(sums: np.ndarray, rows: int) -> np.ndarray:
-    """The five METRICS, in percent, from the sum of that many rows' statistics."""
-    values = sums.tolist()
-    return np.array([*(100 * rouge_sum / rows for rouge_sum in values[:4]), bleu(*map(round, values[4:]))])
+@lru_cache(2**12)  # a system's resamples are scored again for each comparison
+def bleu(counts: BleuCounts) -> float:
+    """sacreBLEU's corpus BLEU-4 in percent, from the counts of all rows together."""
+    matches = [counts.matches_1, counts.matches_2, counts.matches_3, counts.matches_4]
+    ngrams = [counts.ngrams_1, counts.ngrams_2, counts.ngrams_3, counts.ngrams_4]
+    return BLEU.compute_bleu(matches, ngrams, counts.length, counts.reference_length, smooth_method="exp").score
 
 
-def total(statistics: np.ndarray) -> np.ndarray:
-    return corpus_scores(statistics.sum(axis=0), len(statistics))
-
-
-def resampled(statistics: np.ndarray) -> np.ndarray:
-    """[RESAMPLES, 5]. The fixed seed draws the same rows for every system, which pairs their samples."""
-    rows, random = len(statistics), np.random.default_rng(SEED)
-    times_drawn = (np.bincount(random.integers(rows, size=rows), minlength=rows) for _ in range(RESAMPLES))
-    return np.array([corpus_scores(weighted_sum(times, statistics), rows) for times in times_drawn])
-
-
-def weighted_sum(weights: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+def total(tallies: Tallies, times: np.ndarray | None = None) -> np.ndarray:
+    """The five METRICS in percent, with each row counted once, or as many `times` as it was drawn."""
+    weights = np.ones(len(tallies.rouge)) if times is None else times.astype(np.float64)
     # Not `@`: waking BLAS's threads for each small product costs more than it saves when the cores are busy.
-    return np.einsum("r,rs->s", weights.astype(np.float64), statistics)
+    rouges, counts = (np.einsum("r,rs->s", weights, table) for table in tallies)
+    return np.append(100 * rouges / weights.sum(), bleu(BleuCounts(*map(round, counts.tolist()))))
+
+
+def resampled(tallies: Tallies) -> np.ndarray:
+    """The METRICS of each resample. The fixed seed draws the same rows for every system, which pairs their samples."""
+    rows, random = len(tallies.rouge), np.random.default_rng(SEED)
+    times_drawn = (np.bincount(random.integers(rows, size=rows), minlength=rows) for _ in range(RESAMPLES))
+    return np.array([total(tallies, times) for times in times_drawn])
 
 
 def with_intervals(values: np.ndarray, samples: np.ndarray) -> list[list[float]]:
     return np.column_stack([values, *np.percentile(samples, [2.5, 97.5], axis=0)]).tolist()
 
 
-def estimate(statistics: np.ndarray) -> dict[str, Estimate]:
-    figures = with_intervals(total(statistics), resampled(statistics))
+def estimate(tallies: Tallies) -> dict[str, Estimate]:
+    figures = with_intervals(total(tallies), resampled(tallies))
     return {metric: Estimate(*figure) for metric, figure in zip(METRICS, figures, strict=True)}
 
 
-def compare(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Difference]:
-    """A paired bootstrap interval, and a two-sided permutation test, which stays valid on a handful of rows."""
-    rows, random = len(ours), np.random.default_rng(SEED)
-    gap, row_gaps = total(ours) - total(theirs), ours - theirs
-    our_sums, their_sums = ours.sum(axis=0), theirs.sum(axis=0)
+def compare(ours: Tallies, theirs: Tallies) -> dict[str, Difference]:
+    """Our gain, with a paired bootstrap interval and a two-sided permutation test, which holds on a handful of rows."""
+    gap, random = total(ours) - total(theirs), np.random.default_rng(SEED)
+    both = Tallies(np.vstack([ours.rouge, theirs.rouge]), np.vstack([ours.bleu, theirs.bleu]))
     as_wide = np.ones(len(METRICS))  # the observed assignment is one of the permutations
     for _ in range(RESAMPLES):
-        swapped = weighted_sum(random.integers(2, size=rows), row_gaps)
-        by_chance = corpus_scores(our_sums - swapped, rows) - corpus_scores(their_sums + swapped, rows)
-        as_wide += np.abs(by_chance) >= np.abs(gap) - 1e-9
+        swapped = random.integers(2, size=len(ours.rouge))
+        taken = np.concatenate([1 - swapped, swapped])
+        as_wide += np.abs(total(both, taken) - total(both, 1 - taken)) >= np.abs(gap) - 1e-9
     figures = with_intervals(gap, resampled(ours) - resampled(theirs))
     return {
         metric: Difference(value, low, high, count / (RESAMPLES + 1))
@@ -119,7 +144,7 @@ def compare(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Difference]:
 
 
 def signature(
-    references: Sequence[Sequence[str]], unit: str, use_stemmer: bool = False, ignore_width: bool = False
+    references: Sequence[Sequence[str]], unit: str, use_stemmer: bool = False, ignore_width: bool = True
 ) -> str:
     """Every setting that moves a score. Two scores compare only if their signatures and data agree."""
     counts = {len(row) for row in references}
@@ -128,7 +153,7 @@ def signature(
         "nrefs": counts.pop() if len(counts) == 1 else "var",
         "case": "lc",
         "stem": "porter" if use_stemmer else "no",
-        **({"width": "ignored"} if ignore_width else {}),
+        "width": "ignored" if ignore_width else "counts",
         "bleu-tok": SACREBLEU_TOKENIZERS[unit],
         "smooth": "exp",
         "bs": RESAMPLES,

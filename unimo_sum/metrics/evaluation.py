@@ -11,10 +11,20 @@ from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.writing import check_writable
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.html_report import as_html
-from unimo_sum.metrics.inputs import Texts, name_of, path_of, read_references, read_sources, read_system
+from unimo_sum.metrics.inputs import (
+    Prediction,
+    Texts,
+    in_order_of,
+    name_of,
+    path_of,
+    read_predictions,
+    read_references,
+    read_sources,
+)
+from unimo_sum.metrics.paddlenlp_style import check_counts
 from unimo_sum.metrics.report import Report, build_report
 from unimo_sum.metrics.settings import MatchSettings, MetricSettings
-from unimo_sum.runtime.atomic import atomic_path, check_output
+from unimo_sum.runtime.atomic import atomic_path, check_output, refuse_existing
 from unimo_sum.settings import names, pick
 
 
@@ -26,6 +36,7 @@ def evaluate(
     baseline: Texts | None = None,
     json: str | os.PathLike[str] | None = None,
     html: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     **settings: object,
 ) -> Report:
     """The report on one summary a row: ROUGE, BLEU, and the faults that they miss.
@@ -41,32 +52,41 @@ def evaluate(
     files, unit = pick(FileSettings, settings), pick(MetricSettings, settings).metric_unit
     matching = pick(MatchSettings, settings)
     json, html = path_of(json), path_of(html)
-    check_paths([path_of(data) for data in (predictions, references, sources, baseline)], json, html)
+    check_paths([path_of(data) for data in (predictions, references, sources, baseline)], json, html, overwrite)
     records = read_references(references, files)
+    if not records:
+        raise UserError(f"{name_of(references, 'references')} has no rows to score against.")
+    if sources is not None:
+        articles = read_sources(sources, files)
+        check_counts(articles, records, "sources")
+        records = [
+            replace(record, source=article.source, raw_source=article.raw_source)
+            for record, article in zip(records, articles, strict=True)
+        ]
 
-    def system(data: Texts, role: str) -> tuple[list[str], list[bool] | None]:
-        texts, finished = read_system(data, files)
-        if len(texts) != len(records):
+    def system(data: Texts, role: str) -> list[Prediction]:
+        name = name_of(data, role)
+        rows = read_predictions(data, name, files, records[0].origin)
+        if len(rows) != len(records):
             raise UserError(
-                f"{name_of(data, role)} has {len(texts)} predictions, but {name_of(references, '`references`')} has "
+                f"{name} has {len(rows)} predictions, but {name_of(references, 'references')} has "
                 f"{len(records)} rows. Give one prediction for each row, in order; an empty line counts as one."
             )
-        return texts, finished
+        return in_order_of(records, rows, name)
 
-    texts, finished = system(predictions, "`predictions`")
+    ours = system(predictions, "predictions")
+    flags = [row.finished for row in ours if row.finished is not None]
     report = build_report(
-        texts,
+        [row.text for row in ours],
         [record.references for record in records],
-        sources=[record.source for record in records] if sources is None else read_sources(sources, files),
-        finished=finished,
+        sources=[record.source for record in records],
+        finished=flags if len(flags) == len(ours) else None,
         unit=unit,
-        baseline=None if baseline is None else system(baseline, "`baseline`")[0],
+        baseline=None if baseline is None else [row.text for row in system(baseline, "baseline")],
         **asdict(matching),
     )
-    # Names without their folders, since the page gets passed around.
     given = {"predictions": predictions, "references": references, "baseline": baseline}
-    paths = {role: path for role, data in given.items() if (path := path_of(data))}
-    report = replace(report, files={role: Path(display_name(path)).name for role, path in paths.items()})
+    report = replace(report, files=short_names({role: path for role, data in given.items() if (path := path_of(data))}))
     if json:
         write(json, dumps(report.to_dict(), indent=2) + "\n")
     if html:
@@ -74,7 +94,19 @@ def evaluate(
     return report
 
 
-def check_paths(inputs: list[str | None], json: str | None, html: str | None) -> None:
+def short_names(paths: dict[str, str]) -> dict[str, str]:
+    """Each file's name, with only as much of its folder as tells it from the others: the page gets passed around."""
+    parts = {role: Path(path).absolute().parts for role, path in paths.items()}
+    shown = {}
+    for role, own in parts.items():
+        depth = 1
+        while any(other != own and other[-depth:] == own[-depth:] for other in parts.values()):
+            depth += 1
+        shown[role] = display_name(Path(*own[-depth:]).as_posix())
+    return shown
+
+
+def check_paths(inputs: list[str | None], json: str | None, html: str | None, overwrite: bool) -> None:
     if inputs.count("-") > 1:
         raise UserError("Only one input can be - (stdin). Give the others as files.")
     if json and html and Path(json).resolve() == Path(html).resolve():
@@ -82,6 +114,7 @@ def check_paths(inputs: list[str | None], json: str | None, html: str | None) ->
     for flag, output in (("--json", json), ("--html", html)):
         if output and output != "-":
             check_output(flag, output, inputs)
+            refuse_existing(flag, output, overwrite)
             check_writable(output)
 
 

@@ -9,6 +9,7 @@ from statistics import fmean
 from unimo_sum.metrics.rouge import ngrams
 from unimo_sum.metrics.units import split_units
 from unimo_sum.postprocess.faithfulness import unsupported
+from unimo_sum.text.folding import fold
 from unimo_sum.text.scripts import HAN
 
 PIECE = re.compile(rf"[{HAN}]|\d+(?:[.,]\d+)*|[^\W\d_{HAN}]+")  # a Chinese character, a number or a word
@@ -29,7 +30,7 @@ class Faults:
 
 
 def bare(text: str) -> str:
-    return NOT_ALPHANUMERIC.sub("", text.lower())
+    return NOT_ALPHANUMERIC.sub("", fold(text))
 
 
 def is_copied(summary: str, source: str) -> bool:
@@ -40,7 +41,7 @@ def is_copied(summary: str, source: str) -> bool:
 
 def is_repetitive(summary: str, source: str = "") -> bool:
     """Says a word twice running or a phrase twice anywhere, and is not just quoting the source."""
-    pieces = PIECE.findall(summary.lower())
+    pieces = PIECE.findall(fold(summary))
     if len(set(pieces)) == len(pieces):
         return False
     phrases = list(ngrams(pieces, PHRASE_PIECES))

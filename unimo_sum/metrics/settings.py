@@ -21,4 +21,4 @@ class MatchSettings:
     """What counts as equal"""
 
     use_stemmer: bool = option(False, "ROUGE compares English words by their stems, as rouge-score can. Needs NLTK.")
-    ignore_width: bool = option(False, "Full-width letters, digits and punctuation equal their half-width forms.")
+    ignore_width: bool = option(True, "Full-width forms equal half-width ones. Most papers tell them apart.")

@@ -1,74 +1,82 @@
 """The report's verdict, tables and notes, which the terminal and the HTML page both show."""
 
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from unimo_sum.metrics.corpus_scores import METRICS, Estimate
-from unimo_sum.metrics.results import Results
+from unimo_sum.metrics.units import are_abstracts, choose_unit
 from unimo_sum.metrics.wording import ENGLISH, Wording
+from unimo_sum.text.visible import visible
+
+if TYPE_CHECKING:
+    from unimo_sum.metrics.report import Comparison, Report, Scoreboard
 
 Table = list[list[str]]
-SIGNIFICANCE_LEVEL = 0.05
 
 
-def verdict(report: Results, say: Wording) -> str:
-    """One sentence: whether the summaries beat the lead baseline on ROUGE-L, by the paired test."""
-    if report.lead is None:
-        return say("no verdict")
-    gain, theirs = report.gains["opening"]["rouge_l"], report.scores["opening"]["rouge_l"].value
-    outcome = "level" if gain.p_value >= SIGNIFICANCE_LEVEL else "better" if gain.value > 0 else "worse"
-    ours = abs(theirs + gain.value)  # on the rows that have a source; abs, or rounding could print -0.0
-    rows = say.rows(report.rows_with_source)
-    return say("verdict", say(outcome), report.lead.name(say), ours, theirs, rows, gain.p_value)
+def figures(comparison: "Comparison", say: Wording) -> str:
+    return say("figures", comparison.ours, comparison.theirs, say.rows(comparison.rows), comparison.p_value)
+
+
+def verdicts(report: "Report", say: Wording) -> list[str]:
+    """A sentence on the opening and one on the baseline, by the paired test on ROUGE-L."""
+    sentences = []
+    if report.lead:
+        opening = report.comparisons["opening"]
+        sentences.append(say("verdict", say(opening.outcome), report.lead.name(say), figures(opening, say)))
+    if baseline := report.comparisons.get("baseline"):
+        names = [
+            say("file", report.files[role]) if role in report.files else "" for role in ("predictions", "baseline")
+        ]
+        if baseline.outcome == "worse":  # the better system is named first, and so is its score
+            baseline = baseline._replace(ours=baseline.theirs, theirs=baseline.ours)
+        sentences.append(say(f"baseline, {baseline.outcome}", *names, figures(baseline, say)))
+    return sentences or [say("no verdict")]
 
 
 def interval(score: Estimate, sign: str = "") -> str:
     return f"{score.value:{sign}.2f} [{score.low:{sign}.1f}, {score.high:{sign}.1f}]"
 
 
-def shown_metrics(report: Results) -> dict[str, str]:
-    """On summaries of one sentence, ROUGE-Lsum would only repeat ROUGE-L."""
-    return {key: label for key, label in METRICS.items() if key != "rouge_lsum" or report.several_sentences}
+def shown_metrics(report: "Report") -> dict[str, str]:
+    """The labels of the metrics to show. On summaries of one sentence, ROUGE-Lsum would only repeat ROUGE-L."""
+    several_sentences = are_abstracts([row.references[0] for row in report.rows])
+    return {key: label for key, label in METRICS.items() if key != "rouge_lsum" or several_sentences}
 
 
-def system_name(report: Results, system: str, say: Wording) -> str:
+def shows_paddlenlp(report: "Report") -> bool:
+    """Whether its scores mean anything: it scores English by letter, which gives 0.8 to almost any text."""
+    return choose_unit(row.references[0] for row in report.rows) == "char"
+
+
+def system_name(report: "Report", system: str, say: Wording) -> str:
     return report.lead.name(say) if report.lead and system == "opening" else say(system)
 
 
-def score_heading(report: Results, say: Wording) -> str:
+def score_heading(report: "Report", board: "Scoreboard", say: Wording) -> str:
+    if board.rows < len(report.rows):
+        return say("some sources", board.rows, len(report.rows))
     left_out = say("left out", report.left_out) if report.left_out else ""
-    return say("heading", say(report.unit), say.rows(len(report.rows))) + left_out
+    return say("heading", say(report.unit), say.rows(board.rows)) + left_out
 
 
-def score_table(report: Results, say: Wording) -> Table:
-    metrics = shown_metrics(report)
-    table = [["", *metrics.values()]]
-    for system, scores in report.scores.items():
-        table.append([system_name(report, system, say), *(interval(scores[metric]) for metric in metrics)])
-    return table
+def score_rows(report: "Report", board: "Scoreboard", metrics: dict[str, str], say: Wording) -> Table:
+    return [
+        [system_name(report, system, say), *(interval(scores[metric]) for metric in metrics)]
+        for system, scores in board.scores.items()
+    ]
 
 
-def gain_rows(report: Results, say: Wording) -> Table:
-    """Further rows of the score table: the gain over each other system, and its p-value."""
+def gain_rows(board: "Scoreboard", metrics: dict[str, str], say: Wording) -> Table:
+    """Further rows of the score table: the gain over each rival, and its p-value."""
     table = []
-    for system, gains in report.gains.items():
-        shown = [gains[metric] for metric in shown_metrics(report)]
-        table.append([say(f"gain over {system}"), *(interval(gain, "+") for gain in shown)])
-        table.append([say("p"), *(f"{gain.p_value:.3f}" for gain in shown)])
+    for system, gains in board.gains.items():
+        table.append([say(f"gain over {system}"), *(interval(gains[metric], "+") for metric in metrics)])
+        table.append([say("p"), *(f"{gains[metric].p_value:.3f}" for metric in metrics)])
     return table
 
 
-def score_notes(report: Results, say: Wording) -> list[str]:
-    notes = []
-    if "baseline" in report.files:
-        notes.append(say("baseline is", report.files["baseline"]))
-    if 0 < report.rows_with_source < len(report.rows):
-        notes.append(say("some sources", report.rows_with_source, len(report.rows)))
-    if report.width_gap:
-        notes.append(say("width", say.rows(report.width_gap.rows), report.width_gap.rouge_l))
-    return notes
-
-
-def fault_table(report: Results, say: Wording) -> Table:
+def fault_table(report: "Report", say: Wording) -> Table:
     def percent(system: str, fault: str) -> str:
         share = getattr(report.faults[system], fault)
         if share is None:
@@ -83,7 +91,7 @@ def fault_table(report: Results, say: Wording) -> Table:
     ]
 
 
-def fault_notes(report: Results, say: Wording) -> list[str]:
+def fault_notes(report: "Report", say: Wording) -> list[str]:
     unknown = {"no flags": report.faults["predictions"].unfinished, "no sources": report.lead}
     return [say(note) for note, value in unknown.items() if value is None]
 
@@ -93,14 +101,14 @@ def aligned(table: Table) -> list[str]:
     return ["  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in table]
 
 
-def as_text(report: Results) -> str:
-    say = ENGLISH
-    scores = aligned(score_table(report, say) + gain_rows(report, say))
-    notes = [*score_notes(report, say), say("two blocks"), say("signature", report.signature)]
-    blocks = [
-        [str(report.paddlenlp)],
-        [f"{score_heading(report, say)}:", *scores, *notes],
-        [*aligned(fault_table(report, say)), *fault_notes(report, say)],
-        [verdict(report, say)] if report.lead else [],
-    ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+def as_text(report: "Report") -> str:
+    say, metrics = ENGLISH, shown_metrics(report)
+    blocks = [[str(report.paddlenlp), say("two blocks")]] if shows_paddlenlp(report) else []
+    for board in report.boards:
+        table = [["", *metrics.values()], *score_rows(report, board, metrics, say), *gain_rows(board, metrics, say)]
+        blocks.append([f"{score_heading(report, board, say)}:", *aligned(table)])
+    blocks[-1].append(say("signature", report.signature))
+    blocks.append([*aligned(fault_table(report, say)), *fault_notes(report, say)])
+    if report.comparisons:
+        blocks.append(verdicts(report, say))
+    return visible("\n\n".join(map("\n".join, blocks)))

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from unimo_sum.errors import UserError
+from unimo_sum.text.folding import fold
 from unimo_sum.text.scripts import HAN, LATIN
 from unimo_sum.text.sentences import split_sentences
 
@@ -17,18 +18,20 @@ if TYPE_CHECKING:
     import jieba
 
 Units = Sequence[str]
-ASCII_WORD = re.compile(r"[a-z0-9]+")  # all that the usual English ROUGE sees
 OTHER_LETTER = re.compile(r"[^\W\d\x00-\x7f]")
 OTHER_SCRIPT = re.compile(rf"[^\W0-9_{LATIN}]")
-WORD_PATTERNS = {"word": ASCII_WORD, "mixed": re.compile(f"{ASCII_WORD.pattern}|{OTHER_SCRIPT.pattern}")}
+PICTURES = "\u2600-\u27bf\ue000-\uf8ff\ufffd\U0001f000-\U0001faff"  # emoji, private use and undecodable bytes
+# The usual English ROUGE sees only runs of a-z and 0-9. The rest is here so that garbage beside them is never free.
+WORD = re.compile(rf"[a-z0-9]+|{OTHER_SCRIPT.pattern}|[{PICTURES}]|(?<![0-9{LATIN}])[^\W\d_a-z]+(?![0-9{LATIN}])")
+# What other systems write between sentences: Pegasus, PreSumm, OpenNMT, pointer-generators and UniLM.
+SENTENCE_MARKS = re.compile(r"<n>|<q>|</?t>|</?s>|\[X_SEP\]")
 LONGEST_RUN = 1000  # jieba takes quadratic time on Chinese with no punctuation, so a longer run is broken
 HAN_RUN = re.compile(f"[{HAN}]{{1,{LONGEST_RUN}}}")
-HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 def choose_unit(texts: Iterable[str]) -> str:
     """`char`, unless English words outnumber other letters: then `word`, or `mixed` if some text is not English."""
-    lowered = [text.lower() for text in texts]
+    lowered = [fold(text) for text in texts]
     words = [len(re.findall("[a-z]+", text)) for text in lowered]
     if sum(words) <= sum(len(OTHER_LETTER.findall(text)) for text in lowered):
         return "char"
@@ -36,13 +39,13 @@ def choose_unit(texts: Iterable[str]) -> str:
     return "mixed" if any(map(gt, others, words)) else "word"
 
 
-def split_units(text: str, unit: str, use_stemmer: bool = False) -> list[str]:
+def split_units(text: str, unit: str, use_stemmer: bool = False, ignore_width: bool = True) -> list[str]:
     """The lower-cased units of a text. White space is never one."""
-    text = text.lower()
+    text = fold(text) if ignore_width else text.lower()
     if unit == "char":
         return list("".join(text.split()))
-    if unit in WORD_PATTERNS:
-        words = WORD_PATTERNS[unit].findall(text)
+    if unit in ("word", "mixed"):
+        words = WORD.findall(text)
     elif unit == "jieba":
         bounded = HAN_RUN.sub(lambda run: run[0] + " " * (len(run[0]) == LONGEST_RUN), text)
         words = [word for word in segmenter().cut(bounded) if not word.isspace()]
@@ -62,9 +65,11 @@ def are_abstracts(summaries: Sequence[str]) -> bool:
     return 2 * sum(len(summary_sentences(text)) > 1 for text in summaries) > len(summaries)
 
 
-def half_width(text: str) -> str:
-    """The text with full-width letters, digits and punctuation as ASCII."""
-    return text.translate(HALF_WIDTH)
+def with_line_breaks(summary: str) -> str:
+    """The summary with a line break in place of each mark that stands between its sentences."""
+    if not SENTENCE_MARKS.search(summary):
+        return summary
+    return "\n".join(filter(None, map(str.strip, SENTENCE_MARKS.split(summary))))
 
 
 @cache

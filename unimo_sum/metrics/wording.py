@@ -22,10 +22,24 @@ PHRASES = {
         "The summaries are not clearly better or worse than copying the opening",
         "生成的摘要与照抄开头分不出高下",
     ),
-    "verdict": (
-        "{0} ({1}): ROUGE-L {2:.1f} against {3:.1f} on {4}, p = {5:.3f}.",
-        "{0}（{1}）：在 {4}上，ROUGE-L 为 {2:.1f} 对 {3:.1f}，p = {5:.3f}。",
+    "verdict": ("{0} ({1}): {2}.", "{0}（{1}）：{2}。"),
+    "figures": (
+        "ROUGE-L {0:.1f} against {1:.1f} on {2}, p = {3:.3f}",
+        "在 {2}上，ROUGE-L 为 {0:.1f} 对 {1:.1f}，p = {3:.3f}",
     ),
+    "baseline, better": (
+        "The predictions{0} are better than the baseline{1}: {2}.",
+        "生成的摘要{0}好于对比系统{1}：{2}。",
+    ),
+    "baseline, worse": (
+        "The baseline{1} is better than the predictions{0}: {2}.",
+        "对比系统{1}好于生成的摘要{0}：{2}。",
+    ),
+    "baseline, level": (
+        "It is not clear whether the predictions{0} or the baseline{1} is better: {2}.",
+        "生成的摘要{0}与对比系统{1}分不出高下：{2}。",
+    ),
+    "file": (" ({0})", "（{0}）"),
     "no verdict": (
         "Without sources, there is no telling whether the summaries are better than copying the opening.",
         "没有原文，无法判断生成的摘要是否好于照抄开头。",
@@ -38,26 +52,18 @@ PHRASES = {
     "predictions": ("predictions", "生成的摘要"),
     "references": ("references", "参考摘要"),
     "baseline": ("baseline", "对比系统"),
-    "baseline is": ("The baseline is {0}.", "对比系统是 {0}。"),
     "gain over opening": ("gain over opening", "领先照抄开头"),
     "gain over baseline": ("gain over baseline", "领先对比系统"),
     "p": ("p, paired test", "配对检验 p 值"),
     "some sources": (
-        "Only {0:,} of the {1:,} rows came with a source. The opening, the gain over it and the checks against "
-        "the source are of those rows alone.",
-        "{1:,} 行中只有 {0:,} 行有原文。照抄开头的分数、与它的差距以及对照原文的检查，都只按这些行计算。",
-    ),
-    "width": (
-        "In {0}, characters differ from the reference only in width, as ３ and 3 do. To score them as equal "
-        "(ROUGE-L {1:.2f}), run unimo-sum evaluate with --ignore_width.",
-        "有 {0}的部分字符与参考摘要只有全角、半角之别（如３和 3）。运行 unimo-sum evaluate 时加上 --ignore_width "
-        "可将它们视为相同，ROUGE-L 将为 {1:.2f}。",
+        "The {0:,} of those {1:,} rows that have a source, and so an opening",
+        "这 {1:,} 行中有原文、可以照抄开头的 {0:,} 行",
     ),
     "signature": ("Signature: {0}", "评分设置：{0}"),
     "intervals": ("Scores and their intervals", "分数及其置信区间"),
     "paddlenlp": ("As PaddleNLP's example scores it", "按 PaddleNLP 示例的算法"),
     "two blocks": (
-        "PaddleNLP's block differs: its ROUGE is on characters, counts each n-gram once and drops dots.",
+        "That is how PaddleNLP's example scores: it counts each n-gram once and drops dots, unlike standard ROUGE.",
         "与标准分数不同：它的 ROUGE 按字计算，每个 n-gram 只算一次，且忽略句点。",
     ),
     # Faults
@@ -86,6 +92,10 @@ PHRASES = {
     "best": ("Best rows", "得分最高的行"),
     "worst": ("Worst rows", "得分最低的行"),
     "random": ("Random rows", "随机抽取的行"),
+    "empty rows": (
+        "The prediction is empty in {0}: {1}. They are not shown.",
+        "有 {0}的摘要为空：{1}。这些行不再列出。",
+    ),
     "marked": ("Marked text is copied by the prediction.", "标黄的文字被生成的摘要照抄。"),
     "row number": ("row {0}", "第 {0} 行"),
     "prediction": ("prediction", "生成"),
