@@ -45,6 +45,7 @@ setup(
         "ml_dtypes>=0.5,<1",
         "numpy>=2.2.5,<3",  # from here on, an array made from a tensor can be written to
         "onnxruntime>=1.20,<2",
+        "openai>=2,<4",
         "openpyxl>=3.1,<4",
         "prometheus-client>=0.20,<1",
         "psutil>=5.9,<8",
