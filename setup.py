@@ -7,7 +7,14 @@ HERE = Path(__file__).parent
 PADDLE = ">=3.3,<3.4"
 # PaddleNLP needs tool-helpers, whose builds for NumPy 2 are for these machines alone. Only --dataset uses it.
 HAS_PADDLENLP = "sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.12'"
-PADDLENLP = ["paddlenlp>=2.8.1,<2.9", "aistudio-sdk==0.2.6", "pip", "setuptools<81"]  # it does not import without them
+PADDLENLP = [
+    "paddlenlp>=2.8.1,<2.9",
+    # It does not import without these.
+    "aistudio-sdk==0.2.6",
+    "huggingface_hub<1",
+    "pip",
+    "setuptools<81",
+]
 TRAINING = [
     "matplotlib>=3.7,<4",
     "onnx>=1.16,<2",
@@ -37,7 +44,7 @@ setup(
         "cmarkgfm>=2024.11.20",
         "fastapi>=0.115,<1",
         "filelock>=3.12,<5",
-        "huggingface_hub>=0.36,<1",  # PaddleNLP does not import with 1.0
+        "huggingface_hub>=0.36,<2",
         "jieba>=0.42,<1",
         "jinja2>=3.1,<4",
         "joblib>=1.3,<2",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from unimo_sum.cli import COMMANDS, command_module
-from unimo_sum.cli.flags import choices, options
+from unimo_sum.cli.flags import LEFT_TO_THE_MODEL, choices, options
 
 INTRODUCTION = """# Flags
 
@@ -11,9 +11,11 @@ INTRODUCTION = """# Flags
 
 - `--a-b` equals `--a_b`. A switch stands alone or takes a value: `--copy_head`, `--copy_head false`.
 - `--config` takes a recipe's name or a YAML file of `flag: value` lines. A file may hold the flags of several
-  commands; a key that no command has is an error. Its optional `format_version` is 1.
-- A flag wins over `--config`, which wins over the lengths and decoding settings stored in the model, which win over
-  the defaults below.
+  commands; a key that no command has is an error. A value is a word, a number or a list of them, and the file has
+  at most 250,000 bytes.
+- A flag wins over `--config`, which wins over the defaults below. One marked † is the model's to decide: the value
+  given here holds only where neither the checkpoint nor its family has one.
+- A command's `--help` shows its main flags, and `--help-all` every one.
 """
 
 
@@ -31,6 +33,8 @@ def reference():
         for name, option in options(group).items():
             flag = "FILE…" if option.is_required() else f"--{name}"
             default = "" if option.is_required() or option.default in (None, ()) else str(option.default).lower()
+            if default and name in LEFT_TO_THE_MODEL:
+                default += " †"
             among = f" One of: {', '.join(choices(option))}." if choices(option) else ""
             lines.append(f"| `{flag}` | {default} | {option.description}{among} |".replace("<", "&lt;"))
         lines.append("")

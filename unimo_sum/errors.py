@@ -1,8 +1,20 @@
 """The one exception that a user's mistake raises."""
 
+import re
+
+# What stands before the @ of an address: a token, or a name and a password, which may itself hold an @ or a /.
+CREDENTIALS = re.compile(r"(?<=://)(?:[^\s/:]*:(?!\d+/)\S*|[^\s/]*)@|(?<!\S)[\w.-]+:(?!//)\S+@", re.ASCII)
+
 
 class UserError(ValueError):
     """A line or two that name the cause and the cure. Commands print it and exit with status 2."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_passwords(message))
+
+
+def without_passwords(message: str) -> str:
+    return CREDENTIALS.sub("***@", message)
 
 
 def missing_extra(package: str) -> str:

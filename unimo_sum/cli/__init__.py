@@ -15,7 +15,7 @@ from unimo_sum.cli import flags
 from unimo_sum.errors import UserError, missing_extra
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import NO_ROOM
-from unimo_sum.runtime.log import log_to_stderr
+from unimo_sum.runtime.log import log_to_stderr, tell_user
 from unimo_sum.settings import names
 
 COMMANDS = {
@@ -35,7 +35,7 @@ def command_module(name: str) -> ModuleType:
 
 
 def run(argv: Sequence[str]) -> None:
-    if not argv or argv[0] in ("-h", "--help"):
+    if not argv or argv[0] in ("-h", "--help", "--help-all"):
         print(USAGE)
     elif argv[0] == "--version":
         print(__version__)
@@ -54,7 +54,11 @@ def explain(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")
-        return f"--{first['loc'][0]} {first['input']}: {message}." if first["loc"] else message
+        if not first["loc"]:
+            return message
+        flag = first["loc"][0]
+        value = "" if flag == "api_key" else f" {first['input']!s:.80}"
+        return f"--{flag}{value}: {message}."
     if isinstance(error, ModuleNotFoundError):
         return missing_extra(str(error.name))
     if isinstance(error, OSError) and error.errno in NO_ROOM:
@@ -74,7 +78,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
         return 141
     except (UserError, ValidationError, OSError, ModuleNotFoundError) as error:
-        print(f"error: {explain(error)}", file=sys.stderr)
+        tell_user(f"error: {explain(error)}")
         return 2
     except KeyboardInterrupt as interrupt:
         return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)

@@ -11,12 +11,32 @@ from pydantic.fields import FieldInfo
 
 from unimo_sum.errors import UserError
 from unimo_sum.recipes import OLD_SPELLINGS, read_config, recipe_names
-from unimo_sum.settings import names, options
+from unimo_sum.settings import DecodingSettings, LengthSettings, names, options
+
+# What `--help` shows of each command: the flags that a newcomer needs. `--help-all` has the rest.
+MAIN_FLAGS = {
+    "train": """model_name_or_path train_file eval_file source_field target_field encoding teacher endpoint instruction
+        do_train do_eval save_dir resume overwrite epochs max_minutes batch_size learning_rate lora_rank max_seq_len
+        device""",
+    "predict": """model_name_or_path endpoint predict_file text output_path overwrite resume source_field encoding sheet
+        instruction max_chars num_sentences num_candidates prefix keywords prefix_field keywords_field banned_words
+        batch_size device""",
+    "summarize": """model_name_or_path endpoint output_path overwrite encoding instruction max_chars num_sentences
+        device""",
+    "evaluate": """predictions references baseline json html overwrite metric_unit use_stemmer source_field target_field
+        encoding sheet""",
+    "inspect": "model_name_or_path source_field target_field encoding sheet max_seq_len max_target_len",
+    "tune": "model_name_or_path eval_file max_eval_samples source_field target_field encoding max_chars device",
+    "export": "model_name_or_path output_dir quantize eval_file overwrite",
+    "serve": """model_name_or_path endpoint host port api_key allowed_hosts limit_queue instruction max_chars
+        banned_words batch_size device threads""",
+}
+LEFT_TO_THE_MODEL = {*names(LengthSettings), *names(DecodingSettings)} - {"seed"}
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}. See `{self.prog} --help`.")
+        raise UserError(f"{message}. See `{self.prog} --help-all`.")
 
 
 def alternatives(annotation: Any) -> tuple[Any, ...]:
@@ -28,7 +48,16 @@ def choices(option: FieldInfo) -> list[str]:
     return [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
 
 
-def add_flag(section: Any, name: str, option: FieldInfo) -> None:
+def default_of(name: str, option: FieldInfo) -> str:
+    """The default as a user is told it: empty if the flag is off or unset."""
+    if option.is_required() or option.default in (None, False, (), ""):
+        return ""
+    if name in LEFT_TO_THE_MODEL:
+        return "the model's"
+    return "true" if option.default is True else str(option.default)
+
+
+def add_flag(section: Any, name: str, option: FieldInfo, shown: bool) -> None:
     """Values stay strings here: the settings convert and check them, whatever their origin."""
     kind = alternatives(option.annotation)[0]
     shape: dict[str, Any] = {"metavar": "|".join(choices(option)) or {int: "N", float: "X"}.get(kind, "TEXT")}
@@ -36,8 +65,9 @@ def add_flag(section: Any, name: str, option: FieldInfo) -> None:
         shape = {"nargs": "?", "const": True, "metavar": "true|false"}
     elif get_origin(kind) is tuple:
         shape |= {"nargs": "+"} if option.default is None else {"nargs": "*", "action": "extend"}
-    default = "" if option.default in (None, False, ()) else f" (default: {option.default})"
-    shape["help"] = f"{option.description}{default}".replace("%", "%%")
+    default = default_of(name, option)
+    text = f"{option.description} (default: {default})" if default else str(option.description)
+    shape["help"] = text.replace("%", "%%") if shown else argparse.SUPPRESS
     if option.is_required():
         section.add_argument(name, nargs="+", metavar="FILE", help=option.description)
         return
@@ -48,6 +78,7 @@ def add_flag(section: Any, name: str, option: FieldInfo) -> None:
 
 def parse(command: str, description: str, groups: Sequence[type], argv: Sequence[str]) -> ChainMap[str, Any]:
     """The flags that were given, and behind them the values of --config. A field with no default is positional."""
+    shows_all = not {"--help-all", "--help_all"}.isdisjoint(argv)
     parser = Parser(
         prog=f"unimo-sum {command}",
         usage=argparse.SUPPRESS,
@@ -55,11 +86,13 @@ def parse(command: str, description: str, groups: Sequence[type], argv: Sequence
         formatter_class=argparse.RawDescriptionHelpFormatter,
         argument_default=argparse.SUPPRESS,
     )
+    parser.add_argument("--help-all", action="help", help="show every flag")
+    parser.add_argument("--help_all", action="help", help=argparse.SUPPRESS)
     parser.add_argument("--config", metavar="FILE", help=f"A YAML file of flags, or a recipe: {recipe_names()}.")
     for group in groups:
         section = parser.add_argument_group(group.__doc__)
         for name, option in options(group).items():
-            add_flag(section, name, option)
+            add_flag(section, name, option, shows_all or name in MAIN_FLAGS[command].split())
     given = vars(parser.parse_args(argv))
     return ChainMap(given, read_config(given["config"]) if "config" in given else {})
 

@@ -6,13 +6,25 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from unimo_sum.errors import without_passwords
+from unimo_sum.text.visible import visible
+
+
+def tell_user(message: str) -> None:
+    """Print on stderr, which is looked up each time so that a progress bar can redirect it."""
+    print(visible(without_passwords(message)), file=sys.stderr, flush=True)
+
 
 class StderrHandler(logging.Handler):
-    """Looks stderr up for each message, so that a progress bar can redirect it."""
-
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+        tell_user(prefix + record.getMessage())
+
+
+def shows_progress() -> bool:
+    """Whether progress goes to stderr: not on a further rank, nor where the program has a handler of its own."""
+    logger = logging.getLogger("unimo_sum")
+    return logger.isEnabledFor(logging.INFO) and any(isinstance(each, StderrHandler) for each in logger.handlers)
 
 
 @contextmanager
