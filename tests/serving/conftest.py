@@ -80,9 +80,9 @@ def serve(echo):
     """Start a server on loopback in this process, with `echo` unless `load` is given."""
     with ExitStack() as stack:
 
-        def start(load=lambda: echo, api_key=None, hosts=(), grace_seconds=30, **changes):
+        def start(load=lambda: echo, api_key=None, hosts=(), port=0, grace_seconds=30, **changes):
             limits = Limits(**changes)
-            batcher, listener = Batcher(load, limits.limit_queue), listen("127.0.0.1", 0)
+            batcher, listener = Batcher(load, limits.limit_queue), listen("127.0.0.1", port)
             server = http_server(create_app(batcher, limits, api_key, hosts), grace_seconds)
             port = listener.getsockname()[1]
             thread = threading.Thread(target=server.run, args=([listener],))

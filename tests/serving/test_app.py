@@ -3,6 +3,8 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
+import pytest
+
 from unimo_sum import Summarizer
 from unimo_sum.serving import app
 from unimo_sum.settings import DecodingSettings, names
@@ -199,3 +201,18 @@ def test_only_a_server_that_starts_with_windows_reads_in_windows(serve, export):
     server = serve(lambda: Summarizer.from_pretrained(export, long_source="windows"))
     (summary,) = server.post(text, explain=True).json()["summaries"]
     assert (summary["truncated"], summary["source"]["unread"]) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("typed", "keywords"),
+    [
+        ("净利润,58%", ("净利润", "58%")),
+        ("暴雨;停课", ("暴雨", "停课")),
+        (" 1,500米、New York ", ("1,500米", "New York")),
+    ],
+)
+def test_keywords_in_one_text_are_split_as_a_files_are(serve, echo, typed, keywords):
+    plans, run = [], echo.run
+    echo.run = lambda texts, plan, on_step: plans.append(plan) or run(texts, plan, on_step)
+    assert serve().post("a", keywords=typed).status_code == 200
+    assert plans[0].decoding.keywords == keywords

@@ -1,5 +1,4 @@
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -71,13 +70,20 @@ def test_a_short_request_is_answered_in_the_middle_of_a_long_one(batcher, echo, 
 
 def test_a_long_request_stands_still_for_a_short_one(batcher, echo, until, monkeypatch):
     monkeypatch.setattr(batcher_module, "PAUSE_SECONDS", 30)
+    idle, pauses = batcher._short.idle, []
+    wait = idle.wait
+
+    def pause(seconds):
+        steps = echo.steps
+        echo.gate.set()  # so the short request can end only once the long one has begun to wait for it
+        pauses.append((steps, wait(seconds), short.done()))
+
+    monkeypatch.setattr(idle, "wait", pause)
     echo.gate.clear()
-    batcher.submit(["short"], echo.plan())
+    short = batcher.submit(["short"], echo.plan())
     batcher.submit(["endless"] * 16, echo.plan())
-    time.sleep(0.1)  # in which it would take some 100 steps
-    assert echo.steps == 0
-    echo.gate.set()
     until(lambda: echo.steps)
+    assert pauses[0] == (0, True, True)
 
 
 def test_short_requests_cannot_starve_a_long_one(batcher, echo, until, monkeypatch):

@@ -61,10 +61,10 @@ def test_candidates_are_ranked_with_their_evidence_and_text_stays_text(visit, se
     page.get_by_label("文章").fill("<p>😀𠮷&lt;img src=x onerror=alert(1)&gt;隧道<i>今天</i>通车，全长15公里。</p>")
     page.get_by_label("最多字数").fill("12")
     page.get_by_label("指定开头").fill("快讯：")
-    page.get_by_label("关键词").fill(" 隧道，通车 1,500,米")
+    page.get_by_label("关键词").fill("隧道,15公里;通车")
     with page.expect_request("**/v1/summarize") as sent:
         page.get_by_role("button", name="生成摘要").click()
-    steering = {"prefix": "快讯：", "keywords": ["隧道", "通车", "1,500", "米"], "max_chars": 12, "num_candidates": 4}
+    steering = {"prefix": "快讯：", "keywords": "隧道,15公里;通车", "max_chars": 12, "num_candidates": 4}
     assert sent.value.post_data_json == {"texts": [page.input_value("#article")], "explain": True, **steering}
     expect(page.locator("#source")).to_have_text("😀𠮷<img src=x onerror=alert(1)>隧道今天通车，全长15公里。")
     expect(page.locator("#source mark")).to_have_text(["隧道", "全长15公里"])
@@ -87,9 +87,8 @@ def test_what_a_real_model_did_not_read_is_dimmed_and_never_lit(visit, serve, ex
     expect(page.locator(".headline").first).to_contain_text("南山车站")
     expect(page.locator("#source")).to_have_text(read + unread)
     expect(page.locator(".unread")).to_have_text(unread)
-    expect(page.locator(".unread")).to_have_css("opacity", "0.45")
     expect(page.locator("#source mark", has_text="南山")).to_have_count(0)
-    expect(page.locator("#notes")).to_contain_text("模型没有读到灰色的部分")
+    expect(page.locator("#notes")).to_contain_text(f"只读了 {len(read + unread)} 字中的前 {len(read)} 字")
 
 
 @at_both_widths
@@ -99,7 +98,7 @@ def test_a_headline_is_seen_with_its_warnings_and_copied_over_plain_http(visit, 
     page = visit(serve(hosts=[OFFICE]).url.replace("127.0.0.1", OFFICE), viewport=viewport)
     assert not page.evaluate("isSecureContext")
     submit(page, article="隧道12月8日通车。" * 80 + "a" * 300)
-    expect(page.locator("#notes li")).to_contain_text(["原样返回", "开头放不下", "关键词没能", "过长", "没有写完"])
+    expect(page.locator("#notes li")).to_contain_text(["原样返回", "开头放不下", "一个也没有采用", "过长", "没有写完"])
     for shown in ("#notes", ".headline", "#candidates small", "#candidates button"):
         expect(page.locator(shown).first).to_be_in_viewport(ratio=0.99)
     assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
@@ -108,8 +107,65 @@ def test_a_headline_is_seen_with_its_warnings_and_copied_over_plain_http(visit, 
     expect(page.locator("#candidates button")).to_have_text(["已复制", "复制"])
     page.locator("#prefix").press("ControlOrMeta+V")
     expect(page.locator("#prefix")).to_have_value("隧道11月18日通车")
-    page.locator(".headline").last.click(click_count=3)
-    assert page.evaluate("getSelection().toString()").strip() == "隧道" * 30
+
+
+@at_both_widths
+def test_what_a_chosen_candidate_copies_is_brought_into_view(visit, serve, echo, viewport):
+    answer_with(echo, "渡轮复航", "夜市开放", "雨" * 300, truncated=True)
+    echo.part_read = lambda text, plan: text[:2504]
+    page = visit(serve().url, "en-GB", viewport)
+    submit(page, article="甲" * 1000 + "渡轮复航" + "乙" * 1400 + "夜市开放" + "丙" * 598)
+    expect(page.locator("#notes")).to_contain_text("the first 2,504 of 3,006 characters")
+    for rank, lit in [(1, "夜市开放"), (0, "渡轮复航")]:
+        page.get_by_role("radio").nth(rank).click()
+        expect(page.locator("#source mark")).to_have_text(lit)
+        expect(page.locator("#source mark")).to_be_in_viewport(ratio=0.99)
+
+
+# Each text whose contrast with what lies behind it is under WCAG's 4.5.
+FAINT = """() => {
+    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+    const luminance = (...layers) => {
+        for (const colour of layers) { canvas.fillStyle = colour; canvas.fillRect(0, 0, 1, 1); }
+        const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((v) => ((v / 255 + .055) / 1.055) ** 2.4);
+        return .2126 * r + .7152 * g + .0722 * b + .05;
+    };
+    const styles = (node) => (node ? [...styles(node.parentElement), getComputedStyle(node)] : []);
+    const paper = matchMedia("(prefers-color-scheme: dark)").matches ? "#121212" : "white";
+    return [...document.querySelectorAll("p, span, mark, button, small")].filter((node) => {
+        const behind = [paper, ...styles(node).map((style) => style.backgroundColor)];
+        const ratio = luminance(...behind, getComputedStyle(node).color) / luminance(...behind);
+        return Math.max(ratio, 1 / ratio) < 4.5 || styles(node).some((style) => style.opacity < 1);
+    }).map((node) => node.outerHTML);
+}"""
+
+
+def test_dimmed_text_can_still_be_read(visit, serve, echo):
+    answer_with(echo, "渡轮复航5天", truncated=True)
+    echo.part_read = lambda text, plan: text[:7]
+    page = visit(serve().url)
+    submit(page, article="渡轮今日复航。夜市开放。")
+    expect(page.locator(".unread")).to_be_visible()
+    page.fill("#prefix", "快讯")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert page.evaluate(FAINT) == []
+
+
+def test_the_keyboard_reaches_cancel_and_a_limit_is_the_servers_present_one(visit, serve, until):
+    server = serve()
+    page = visit(server.url)
+    page.fill("#article", "endless")
+    page.locator("#submit").press("Enter")
+    until(server.batcher.held)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    says(page, "已取消")
+    expect(page.locator("#submit")).to_be_focused()
+    server.stop()
+    serve(port=server.port, limit_text_chars=5)
+    submit(page)
+    says(page, "请删减到 5 字以内")
 
 
 def test_a_result_is_marked_as_old_after_an_edit_and_a_reload_keeps_the_form(visit, serve, echo):
@@ -166,8 +222,8 @@ def test_a_stalled_failing_busy_or_stopped_server_gets_a_message(visit, serve, e
         (lambda: page.clock.fast_forward(120_000), "等了 120 秒仍没有结果"),
     ]:
         submit(page, article="endless")
-        until(server.batcher.held)
         says(page, "正在生成")
+        until(server.batcher.held)
         give_up()
         says(page, message)
         until(lambda: not server.batcher.held())  # the server drops it too

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -46,22 +47,43 @@ def test_sigterm_finishes_the_request_in_hand_and_nothing_of_it_is_logged(export
         server.kill()
 
 
+@pytest.fixture
+def started(cli, export, monkeypatch):
+    """Run `serve` up to where it would accept connections. `get` hands a request to its app, with no connection."""
+    apps = []
+    monkeypatch.setattr(server_module, "http_server", lambda app, _: apps.append(app) or SimpleNamespace(run=len))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(sys, "setswitchinterval", lambda _: None)
+
+    def get(path, key=""):
+        request = httpx.Request("GET", f"http://news.example{path}", headers={"Authorization": f"Bearer {key}"})
+        return asyncio.run(httpx.ASGITransport(apps[-1]).handle_async_request(request)).status_code
+
+    def start(*flags):
+        done = cli("serve", "--model_name_or_path", export, "--port", 0, *flags)
+        assert done.status == 0
+        return SimpleNamespace(get=get, err=done.err)
+
+    return start
+
+
 @pytest.mark.parametrize(
     ("flags", "status"), [([], 403), (["--allowed_hosts", "news.example"], 200), (["--api_key", "sesame"], 200)]
 )
-def test_a_proxys_name_needs_a_key_or_the_flag(cli, export, monkeypatch, flags, status):
-    answers = []
+def test_a_proxys_name_needs_a_key_or_the_flag(started, flags, status):
+    server = started(*flags)
+    assert (server.get("/health"), "API key" in server.err) == (status, False)
 
-    def ask_once(app, grace_seconds):
-        request = httpx.Request("GET", "http://news.example/health")  # handed to the app, with no connection
-        answers.append(asyncio.run(httpx.ASGITransport(app).handle_async_request(request)))
-        return SimpleNamespace(run=lambda _: None)
 
-    monkeypatch.setattr(server_module, "http_server", ask_once)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr(sys, "setswitchinterval", lambda _: None)
-    assert cli("serve", "--model_name_or_path", export, "--port", 0, *flags).status == 0
-    assert answers[0].status_code == status
+def test_a_server_that_other_machines_can_reach_makes_a_new_key_and_shows_it_once(started):
+    keys = []
+    for flags in ([], ["--allowed_hosts", "news.example"]):
+        server = started("--host", "0.0.0.0", *flags)
+        (key,) = re.findall("[0-9a-f]{32}", server.err)
+        assert [server.get("/v1/settings", each) for each in ("", *keys, key)] == [401] * (1 + len(keys)) + [200]
+        assert server.get("/health") == 200
+        keys.append(key)
+    assert "sesame" not in started("--host", "0.0.0.0", "--api_key", "sesame").err
 
 
 def test_a_port_in_use_is_a_one_line_error(cli, export):

@@ -20,8 +20,8 @@ from starlette.requests import ClientDisconnect
 
 from unimo_sum import __version__
 from unimo_sum.errors import UserError
+from unimo_sum.serving.access import LocalHostsOnly
 from unimo_sum.serving.batcher import Batcher, QueueFull
-from unimo_sum.serving.hosts import LocalHostsOnly
 from unimo_sum.serving.limits import OverLimit, TooLarge, check, check_plan, check_texts
 from unimo_sum.serving.schemas import (
     SETTING_FIELDS,
@@ -111,11 +111,11 @@ def as_fields(message: str) -> str:
     return re.sub(r"--(?=[a-z])", "", message)
 
 
-def create_app(batcher: Batcher, limits: Limits, api_key: str | None, hosts: Collection[str] | None) -> FastAPI:
-    """The API and its page. It answers this machine's own names and `hosts`, or any name if that is None."""
+def create_app(batcher: Batcher, limits: Limits, api_key: str | None, hosts: Collection[str]) -> FastAPI:
+    """The API and its page. Without a key, it answers only this machine's own names and `hosts`."""
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="unimo-sum", version=__version__, docs_url=None, redoc_url=None)
-    if hosts is not None:
+    if not api_key:
         app.add_middleware(LocalHostsOnly, allowed=hosts)
     default, metrics = batcher.plan(), batcher.metrics
 

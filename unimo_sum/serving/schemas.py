@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, get_origin
 
-from pydantic import BaseModel, ConfigDict, FailFast, Field, create_model
+from pydantic import BaseModel, ConfigDict, FailFast, Field, create_model, field_validator
 
+from unimo_sum.data.articles import KEYWORD_SEPARATORS
 from unimo_sum.settings import DecodingSettings, LengthSettings, options
 from unimo_sum.summarizer import Plan, Summary
 
@@ -34,7 +35,21 @@ class Texts(BaseModel):
     explain: bool = Field(False, description="Add the source as the model read it, and each candidate's evidence.")
 
 
-SummarizeRequest = create_model("SummarizeRequest", __base__=Texts, **SETTING_FIELDS)
+def keyword_list(keywords: Any) -> Any:
+    """One text, as a person types them, is split as a file's cell is."""
+    if isinstance(keywords, str):
+        return tuple(filter(None, KEYWORD_SEPARATORS.split(keywords)))
+    return tuple(keywords) if isinstance(keywords, list) else keywords
+
+
+SummarizeRequest = create_model(
+    "SummarizeRequest",
+    __base__=Texts,
+    __validators__={
+        "keyword_list": field_validator("keywords", mode="before", json_schema_input_type=list[str] | str)(keyword_list)
+    },
+    **SETTING_FIELDS,
+)
 
 
 @dataclass(frozen=True)

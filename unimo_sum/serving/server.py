@@ -2,8 +2,7 @@
 
 import errno
 import logging
-import os
-import re
+import secrets
 import signal
 import socket
 import sys
@@ -16,9 +15,9 @@ from fastapi import FastAPI
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.runtime.startup import start_paddle
+from unimo_sum.serving.access import given_key, is_loopback
 from unimo_sum.serving.app import create_app
 from unimo_sum.serving.batcher import Batcher
-from unimo_sum.serving.hosts import is_loopback
 from unimo_sum.serving.limits import limits_for
 from unimo_sum.serving.settings import KEY_VARIABLE, ServerSettings
 from unimo_sum.settings import ModelSettings, RuntimeSettings, pick
@@ -27,14 +26,6 @@ from unimo_sum.summarizer import Plan, Summarizer
 logger = logging.getLogger(__name__)
 BACKLOG = 2048
 SWITCH_SECONDS = 0.001  # a short request waits this long for the interpreter, time and again, beside a long one
-
-
-def api_key_of(settings: ServerSettings) -> str | None:
-    key = os.environ.get(KEY_VARIABLE) if settings.api_key is None else settings.api_key
-    # An empty key is most often a shell variable that was never set, and must not open the server to all.
-    if key is not None and not re.fullmatch("[!-~]+", key):
-        raise UserError(f"The API key is empty, or has spaces or non-ASCII text. Mend --api_key or {KEY_VARIABLE}.")
-    return key
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -63,7 +54,7 @@ def http_server(app: FastAPI, grace_seconds: int) -> uvicorn.Server:
 
 def serve(given: Mapping[str, Any]) -> None:
     settings, runtime = pick(ServerSettings, given), pick(RuntimeSettings, given)
-    api_key = api_key_of(settings)
+    api_key = given_key(settings)
     folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
     limits = limits_for(Plan.of({**folder.settings, **given}, folder.config), given)
 
@@ -73,11 +64,16 @@ def serve(given: Mapping[str, Any]) -> None:
 
     with listen(settings.host, settings.port) as listener:
         host, port = listener.getsockname()[:2]
-        if not api_key and not is_loopback(host):
-            logger.warning("Anyone who can reach this machine can use the model. Set --api_key or %s.", KEY_VARIABLE)
         batcher = Batcher(lambda: Summarizer.open(folder, runtime, given), limits.limit_queue, start_thread)
-        hosts = (settings.host, *settings.allowed_hosts) if is_loopback(host) and not api_key else None
-        server = http_server(create_app(batcher, limits, api_key, hosts), settings.grace_seconds)
+        if not api_key and not is_loopback(host):
+            api_key = secrets.token_hex(16)
+            logger.info(
+                "API key: %s\nIt is shown only now, and lasts until the server stops. To keep one, set %s.",
+                api_key,
+                KEY_VARIABLE,
+            )
+        app = create_app(batcher, limits, api_key, (settings.host, *settings.allowed_hosts))
+        server = http_server(app, settings.grace_seconds)
         # uvicorn drains, then repeats the signal to the handler that it found. With this one, the status is 0.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
         logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)

@@ -11,9 +11,11 @@ KEY_VARIABLE = "UNIMO_SUM_API_KEY"
 class ServerSettings:
     """Server"""
 
-    host: str = option("127.0.0.1", "Address to listen on. 0.0.0.0 lets other machines in.", min_length=1)
+    host: str = option("127.0.0.1", "Address to listen on. 0.0.0.0 lets other machines in, with a key.", min_length=1)
     port: int = option(8000, "Port to listen on. 0: any free one.", ge=0, le=65535)
-    api_key: str | None = option(None, f"Callers must send `Authorization: Bearer KEY`. Unset: ${KEY_VARIABLE}.")
+    api_key: str | None = option(
+        None, f"Callers send `Authorization: Bearer KEY`. Unset: ${KEY_VARIABLE}, or off loopback a new one."
+    )
     allowed_hosts: tuple[str, ...] = option(
         (), "Host names, such as a proxy's, that a server on loopback with no key answers besides this machine's own."
     )

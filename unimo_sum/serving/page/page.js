@@ -39,14 +39,17 @@ function explain(error) {
   else say("unreachable");
 }
 
+// Before each request too, as the server may have been restarted with other limits.
 async function loadSettings(signal) {
-  if (settings) return;
+  const isFirst = !settings;
   settings = await call("v1/settings", signal);
   const { defaults, limits } = settings;
-  for (const field of fields) field.placeholder = [defaults[field.name] ?? []].flat().join(" ");
+  for (const field of fields) field.placeholder = [defaults[field.name] ?? []].flat().join(", ");
   byId("min_dec_len").max = byId("max_dec_len").max = limits.limit_dec_len;
   byId("num_candidates").max = limits.limit_beams;
-  const room = Math.min(limits.limit_beams, Math.floor(limits.limit_beam_tokens / defaults.max_dec_len));
+  if (!isFirst) return;
+  // As many as cost little more than one: a model that searches no beams would write each anew.
+  const room = Math.min(defaults.num_beams ?? 1, limits.limit_beams, Math.floor(limits.limit_beam_tokens / defaults.max_dec_len));
   byId("num_candidates").value ||= Math.max(defaults.num_candidates, Math.min(USUAL_CANDIDATES, room));
 }
 
@@ -55,7 +58,7 @@ function requestBody() {
   const text = (id) => byId(id).value.replace(/\p{Surrogate}/gu, "\uFFFD"); // half of a pair, from a bad paste
   const body = { texts: [text("article")], explain: true };
   if (text("prefix").trim()) body.prefix = text("prefix").trimStart();
-  body.keywords = text("keywords").match(/[^\s，、；]+/g)?.flatMap((each) => each.split(/,(?!\d)/)).filter(Boolean);
+  if (text("keywords").trim()) body.keywords = text("keywords"); // the server splits them
   for (const input of numbers) if (input.value) body[input.name] = input.valueAsNumber;
   return JSON.stringify(body);
 }
@@ -76,8 +79,10 @@ function markIfOutdated() {
   document.querySelector("main").classList.toggle("outdated", requestBody() !== shown);
 }
 
+// Not `disabled`, which would drop the focus, so that Tab skipped Cancel.
 function setWorking(working) {
-  byId("submit").disabled = working;
+  byId("submit").ariaDisabled = working;
+  if (!working && document.activeElement === byId("cancel")) byId("submit").focus();
   byId("cancel").hidden = !working;
 }
 
@@ -97,6 +102,7 @@ function recall(name) {
 
 form.onsubmit = async (event) => {
   event.preventDefault();
+  if (byId("submit").ariaDisabled === "true") return;
   const request = new AbortController();
   const timer = setTimeout(() => request.abort(new Failure("timeout", { seconds: TIMEOUT_SECONDS })), TIMEOUT_SECONDS * 1000);
   byId("cancel").onclick = () => request.abort(new Failure("cancelled"));

@@ -1,6 +1,8 @@
 // What the page shows. Strings only ever become text nodes, so no article or summary is read as HTML.
 import { WORDS } from "./words.js";
 
+const CONTEXT_PIXELS = 40; // of the article, above what is lit
+
 export const byId = (id) => document.getElementById(id);
 
 function element(tag, properties, ...children) {
@@ -69,15 +71,34 @@ function copy(headline, button) {
   for (const each of document.querySelectorAll("#candidates button")) each.replaceChildren(word(each === button ? "copied" : "copy"));
 }
 
+// The article scrolls in a box of its own, so that a long one stays beside the candidates.
+function light(source, copied) {
+  const box = byId("source");
+  box.replaceChildren(...sourceNodes(source, copied));
+  const marks = [...box.querySelectorAll("mark")];
+  const [longest] = [...marks].sort((a, b) => b.textContent.length - a.textContent.length);
+  const both = longest && longest.offsetTop + longest.offsetHeight - marks[0].offsetTop < box.clientHeight - CONTEXT_PIXELS;
+  box.scrollTop = ((both ? marks[0] : longest)?.offsetTop ?? 0) - CONTEXT_PIXELS;
+  return longest;
+}
+
+function amountRead({ text, unread }) {
+  const total = Array.from(text).length;
+  const read = unread.reduce((left, [start, end]) => left - (end - start), total);
+  const isOpening = unread.length === 1 && unread[0][1] === total;
+  return word(isOpening ? "readOpening" : "readParts", { read: read.toLocaleString("en"), total: total.toLocaleString("en") });
+}
+
 function candidate(text, { copied_from_source, unsupported }, source) {
   const radio = element("input", { type: "radio", name: "candidate", ariaLabel: text });
   const headline = element("p", { className: "headline" }, ...headlineNodes(text, unsupported));
   const button = element("button", { onclick: () => copy(headline, button) }, word("copy"));
   const item = element("li", {}, radio, headline, button);
   if (unsupported.length) item.append(element("small", { className: "warning" }, word("unsupported", { words: unsupported.join(", ") })));
-  item.onclick = () => {
+  item.onclick = (event) => {
     radio.checked = true;
-    byId("source").replaceChildren(...sourceNodes(source, copied_from_source));
+    const lit = light(source, copied_from_source);
+    if (!event.composedPath().includes(button)) lit?.scrollIntoView({ block: "nearest" });
   };
   return item;
 }
@@ -85,10 +106,11 @@ function candidate(text, { copied_from_source, unsupported }, source) {
 export function show({ candidates, evidence, source, notes, truncated, finished }) {
   document.querySelector("main").hidden = !candidates.length;
   if (!candidates.length) return say(notes.find((note) => note !== "short source") ?? "empty");
-  const warnings = [...notes, ...(truncated ? ["truncated"] : []), ...(finished ? [] : ["unfinished"])];
-  byId("notes").replaceChildren(...warnings.map((name) => element("li", {}, word(name))));
+  const warnings = [...notes.map((note) => word(note)), ...(truncated ? [amountRead(source)] : []), ...(finished ? [] : [word("unfinished")])];
+  byId("notes").replaceChildren(...warnings.map((warning) => element("li", {}, warning)));
   byId("candidates").replaceChildren(...candidates.map((text, rank) => candidate(text, evidence[rank], source)));
-  byId("candidates").firstChild.click();
+  byId("candidates").querySelector("input").checked = true;
+  light(source, evidence[0].copied_from_source);
   say(null);
   byId("headlines").scrollIntoView({ block: "nearest" });
 }

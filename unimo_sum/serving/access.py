@@ -1,9 +1,8 @@
-"""Keep other websites from using a keyless server through the browser of someone on its machine.
-
-Such a site can post to 127.0.0.1, which shows in `Origin`, or point its own name there, which shows in `Host`.
-"""
+"""Who may use a server: those who have its key or, if it has none, only this machine."""
 
 import ipaddress
+import os
+import re
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
@@ -11,7 +10,18 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from unimo_sum.errors import UserError
+from unimo_sum.serving.settings import KEY_VARIABLE, ServerSettings
+
 REFUSAL = "This server has no API key, so it answers only this machine's own names. Add others with --allowed_hosts."
+
+
+def given_key(settings: ServerSettings) -> str | None:
+    key = os.environ.get(KEY_VARIABLE) if settings.api_key is None else settings.api_key
+    # An empty key is most often a shell variable that was never set, and must not open the server to all.
+    if key is not None and not re.fullmatch("[!-~]+", key):
+        raise UserError(f"The API key is empty, or has spaces or non-ASCII text. Mend --api_key or {KEY_VARIABLE}.")
+    return key
 
 
 def host_name(address: str) -> str:
@@ -30,7 +40,11 @@ def is_loopback(name: str) -> bool:
 
 
 class LocalHostsOnly:
-    """Starlette's TrustedHostMiddleware does not look at `Origin`, nor answer in JSON."""
+    """Keeps other websites from using a keyless server through the browser of someone on its machine.
+
+    Such a site can post to 127.0.0.1, which shows in `Origin`, or point its own name there, which shows in `Host`.
+    Starlette's TrustedHostMiddleware does not look at `Origin`, nor answer in JSON.
+    """
 
     def __init__(self, app: ASGIApp, allowed: Collection[str]) -> None:
         self.app, self.allowed = app, set(map(host_name, allowed)) - {""}
