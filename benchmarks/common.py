@@ -69,8 +69,8 @@ def stock_copy(name, folder):
     start()
     from dataclasses import asdict, replace
 
+    from unimo_sum.model.families.unimo.loading import load_network, save_network
     from unimo_sum.model.folder import ModelFolder
-    from unimo_sum.model.loading import load_network, save_network
     from unimo_sum.text.tokenizer import Tokenizer
 
     model = ModelFolder.open(name)

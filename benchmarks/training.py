@@ -27,8 +27,8 @@ def ours(folder, file, steps, size):
     threads = start()
     from unimo_sum.batching.batch import Batch, batchify_fn
     from unimo_sum.batching.examples import convert_example
+    from unimo_sum.model.families.unimo.loading import load_network
     from unimo_sum.model.folder import ModelFolder
-    from unimo_sum.model.loading import load_network
     from unimo_sum.settings import BatchSettings, OptimizerSettings
     from unimo_sum.text.tokenizer import Tokenizer
     from unimo_sum.training.step import Stepper

@@ -11,8 +11,7 @@ import unimo_sum
 from tests.tiny import paddle, short_rows
 from tests.training.runs import logged
 from unimo_sum import Summarizer
-from unimo_sum.model import attention
-from unimo_sum.training import optimizer
+from unimo_sum.model import ops
 
 ROWS = short_rows(16)
 TEXTS = [row["content"] for row in ROWS]
@@ -32,7 +31,7 @@ def model(request):
 
 @pytest.fixture
 def take_the_gpu_paths(monkeypatch):
-    return lambda: [monkeypatch.setattr(module, "on_cpu", lambda: False) for module in (attention, optimizer)]
+    return lambda: monkeypatch.setattr(ops, "on_cpu", lambda: False)
 
 
 def assert_alike(ours, expected, device):

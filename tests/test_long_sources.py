@@ -13,8 +13,8 @@ from unimo_sum.batching.batch import Batch, batchify_fn
 from unimo_sum.batching.cues import copy_features
 from unimo_sum.batching.examples import convert_example
 from unimo_sum.model import attention
+from unimo_sum.model.families.unimo.loading import WINDOWS, adapt_network, load_network, save_network
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.loading import WINDOWS, adapt_network, load_network, save_network
 from unimo_sum.model.weights import read_arrays
 from unimo_sum.settings import BatchSettings, NetworkSettings, OptimizerSettings
 from unimo_sum.text.tokenizer import Tokenizer
@@ -63,7 +63,7 @@ def naive_probs(network, source, written):
         "labels": [2],
     }
     with paddle.no_grad():
-        logits, weights = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings())))
+        logits, weights = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings())))[:2]
     odds, weights, unk = np.exp(logits[0].numpy().astype(float)), weights[0].numpy(), tokenizer.unk_token_id
     odds[[0, 1, 3 if slots else unk]] = 0
     odds = np.append(odds, [odds[unk]] * len(source.unknown)) / odds.sum()

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ from unimo_sum.runtime.startup import import_paddle
 
 ROOT = Path(__file__).parents[1]
 TRAIN, DEV = ROOT / "data/train.jsonl", ROOT / "data/dev.jsonl"
+SAVED = ROOT / "tests/model/transformers"  # a folder for each of these model types, with a byte-level tokenizer
+DECODERS, ENCODER_DECODERS = ["llama", "qwen2", "qwen3", "ernie4_5"], ["bart", "pegasus", "t5", "mt5"]
+ADAPTED = ["qwen3", "t5", "bart"]
 STOCK_CONFIG = {
     "architectures": ["UNIMOLMHeadModel"],
     "model_type": "unimo",
@@ -45,6 +49,13 @@ def short_rows(count):
         {"content": row["content"][: 14 + 7 * (index % 5)], "title": row["title"][: 4 + index % 6]}
         for index, row in enumerate(rows_of(TRAIN)[:count])
     ]
+
+
+def copy_adapter(model_type, folder):
+    """An adapter that PEFT saved of one of the `ADAPTED` models."""
+    file = Path(shutil.copytree(SAVED / f"{model_type}_adapter", folder, dirs_exist_ok=True), "adapter_config.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"base_model_name_or_path": str(SAVED / model_type)}))
+    return folder
 
 
 def make_stock_folder(folder, *, spread=0.25, extra_text="", **changes):

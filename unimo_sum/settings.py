@@ -52,7 +52,7 @@ class ModelSettings:
 
     model_name_or_path: UserPath = option(
         "unimo-text-1.0-summary",
-        "A UNIMO, BERT or ERNIE model, by name or folder, or (not to train) an export.",
+        "A model's name or folder, a LoRA adapter's, or (not to train) an export's.",
     )
 
 
@@ -195,6 +195,12 @@ class BatchSettings:
 class NetworkSettings:
     """Changes to the model before training"""
 
+    lora_rank: int | None = option(
+        None,
+        "Of a chat model, BART or T5, train a LoRA adapter of this rank. 0: every weight. Unset: 16.",
+        ge=0,
+        le=1024,
+    )
     num_layers: int | None = option(None, "Keep only the first N layers.", ge=1)
     objective: Objective | None = option(
         None, "Predict a token from the one before it, or from a [MASK] in its place. Unset: the model's."
@@ -236,7 +242,7 @@ class OptimizerSettings:
     beta2: float = option(0.98, "AdamW's second decay rate.", ge=0, lt=1)
     epsilon: float = option(1e-6, "AdamW's epsilon.", gt=0)
     label_smoothing: float = option(0.1, "Share of each label spread over the vocabulary.", ge=0, lt=1)
-    use_amp: bool = option(False, "Mixed precision: on a GPU, or in bf16 on a CPU that has AVX-512 BF16.")
+    use_amp: bool = option(False, "Mixed precision, on a GPU.")
     amp_dtype: Literal["fp16", "bf16"] = option("fp16", "The low precision of --use_amp.")
     scale_loss: float = option(32768.0, "First loss scale under fp16.", gt=0)
     recompute: bool = option(False, "Recompute each layer in the backward pass: less memory, more time.")

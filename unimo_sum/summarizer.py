@@ -96,9 +96,8 @@ def open_backend(folder: ModelFolder, tokenizer: Tokenizer, runtime: RuntimeSett
         return OnnxBackend(folder, Lanes(thread_count(runtime)).threads_each)
     start_paddle(runtime)
     from unimo_sum.decoding.paddle_backend import PaddleBackend
-    from unimo_sum.model.loading import load_network
 
-    return PaddleBackend(load_network(folder), tokenizer)
+    return PaddleBackend(folder.load(), tokenizer)
 
 
 class Summarizer:

@@ -12,8 +12,8 @@ from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.strategies import voting_samples
+from unimo_sum.model.families.unimo.loading import load_network
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.loading import load_network
 from unimo_sum.settings import BatchSettings, DecodingSettings
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.layout import lay_out
@@ -73,7 +73,7 @@ def next_chances(network, source, written):
     features = lay_out(source.ids, [1, *inputs, 3])
     features |= copy_features(source.copy_ids, [*written, 3], tokenizer.vocab_size)
     with paddle.no_grad():
-        logits, shares = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings())))
+        logits, shares = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings())))[:2]
     chances = np.exp(logits[-1].numpy().astype(float))
     chances[tokenizer.never_generated] = 0
     chances = np.pad(chances / chances.sum(), (0, len(source.unknown)))
@@ -97,7 +97,7 @@ def slot_probs(network, source, written, inputs):
         "labels": [2],
     }
     with paddle.no_grad():
-        logits, weights = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings())))
+        logits, weights = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings())))[:2]
     odds, weights = np.exp(logits[0].numpy().astype(float)), weights[0].numpy()
     odds = np.append(odds, [odds[tokenizer.unk_token_id]] * len(source.unknown))
     odds[[0, 1, 3]] = 0

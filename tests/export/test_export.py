@@ -20,8 +20,8 @@ from unimo_sum import Summarizer
 from unimo_sum.cli import main
 from unimo_sum.export import graphs
 from unimo_sum.export.quantization import in_bytes, quantize
+from unimo_sum.model.families.unimo.loading import load_network
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.loading import load_network
 from unimo_sum.runtime.atomic import claim_output
 from unimo_sum.text.tokenizer import Tokenizer
 

@@ -14,9 +14,9 @@ from tests.stock import load_stock, paddlenlp
 from tests.tiny import paddle, write_rows
 from unimo_sum import UserError
 from unimo_sum.model.config import ModelConfig
+from unimo_sum.model.families.unimo.loading import load_network, save_network
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.importers import baidu_models, read_config, read_weights
-from unimo_sum.model.loading import load_network, save_network
+from unimo_sum.model.importers import baidu_models, import_weights
 from unimo_sum.model.locate import BAIDU
 from unimo_sum.model.weights import read_arrays
 from unimo_sum.settings import pick
@@ -151,7 +151,7 @@ def test_training_starts_from_a_pytorch_file(folder, cli):
     write_rows(Path("rows.jsonl"), [{"content": "新桥今日通车市民出行更便捷", "title": "新桥通车"}] * 2)
     flags = "--do_train --train_file rows.jsonl --max_steps 1 --max_target_len 8 --max_dec_len 8"
     assert cli("train", "--model_name_or_path", folder, *flags.split()).status == 0
-    trained, start = read_weights(Path("checkpoints/model_1"), "unimo"), read_weights(folder, "ernie")
+    trained, start = import_weights(Path("checkpoints/model_1")), import_weights(folder)
     for name, array in trained.items():
         np.testing.assert_allclose(array, start[name], atol=1e-2)
 
@@ -167,26 +167,26 @@ def test_a_base_model_warns_that_it_does_not_summarize(folder, cli, stock_folder
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model_type": "roberta"}, "family roberta are not supported. These families are: bert, ernie, unimo"),
+        ({"model_type": "roberta"}, "family roberta are not supported. These are: unimo, bert, ernie, llama"),
         ({"model_type": None, "architectures": ["ErnieGramModel"]}, "family erniegram are not supported"),
         ({"position_embedding_type": "relative_key"}, "bert with relative_key positions are not supported"),
         ({"hidden_act": "swish"}, "hidden_act is 'swish'"),
-        ({"num_attention_heads": 0}, "num_attention_heads is 0, and must be at least 1"),
+        ({"num_attention_heads": 0}, "num_attention_heads is 0. Input should be greater than 0"),
         ({"num_attention_heads": 3}, "not a multiple of num_attention_heads"),
-        ({"type_vocab_size": 1}, "type_vocab_size is 1, and must be at least 2"),
+        ({"type_vocab_size": 1}, "type_vocab_size is 1. Input should be greater than or equal to 2"),
     ],
 )
 def test_a_config_that_cannot_be_run_says_why(folder, changes, message):
     from_pytorch(folder, "bert", **changes)
     with pytest.raises(UserError, match=message):
-        read_config(folder)
+        ModelFolder.open(str(folder))
 
 
 @pytest.mark.parametrize(("family", "task"), [("bert", 0), ("ernie", 3)])
 def test_a_task_that_the_weights_lack(folder, family, task):
     from_pytorch(folder, family, model_type="ernie", use_task_id=True, task_id=task)
     with pytest.raises(UserError, match=f"no embedding that fits task {task}"):
-        read_weights(folder, "ernie")
+        import_weights(folder)
 
 
 @pytest.mark.parametrize(("name", "model"), baidu_models().items())
@@ -197,7 +197,7 @@ def test_shapes_and_addresses_on_baidus_hub_are_paddlenlps(folder, name, model):
     stock_model, stock_tokenizer = (getattr(transformers, family + part) for part in ("Model", "Tokenizer"))
     stock = stock_model.config_class(**stock_model.pretrained_init_configuration[name]).to_dict()
     (folder / "config.json").write_text(json.dumps(model.config))
-    assert read_config(folder) == (pick(ModelConfig, stock), family.lower())
+    assert ModelFolder.open(str(folder)).config == pick(ModelConfig, stock)
     # PaddleNLP may read this config.json too, as the cache is shared.
     ours = stock_model.config_class(**model.config).to_dict()
     assert pick(ModelConfig, ours) == pick(ModelConfig, stock)

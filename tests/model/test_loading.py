@@ -11,8 +11,8 @@ from tests.stock import load_stock
 from tests.tiny import make_stock_folder, paddle, short_rows
 from unimo_sum import Summarizer, UserError
 from unimo_sum.batching.batch import Batch
+from unimo_sum.model.families.unimo.loading import adapt_network, interpolate, load_network, save_network
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.loading import adapt_network, interpolate, load_network, save_network
 from unimo_sum.settings import BatchSettings, NetworkSettings
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.utils import batchify_fn, convert_example

@@ -144,14 +144,14 @@ def test_weights_are_fetched_only_when_they_are_needed(hub):
 
 def test_a_model_with_no_weights_that_we_read(hub):
     publish(hub, "tf_model.h5")
-    with pytest.raises(UserError, match=r"has none of model\.safetensors"):
+    with pytest.raises(UserError, match=r"has no weights such as model\.safetensors"):
         locate("maker/bert")
 
 
 def test_another_family_is_refused_before_its_weights_are_fetched(hub):
     publish(hub, "model.safetensors", model_type="roberta")
     with pytest.raises(UserError, match="family roberta are not supported"):
-        locate("maker/bert")
+        ModelFolder.open("maker/bert")
     assert not any(path.endswith("model.safetensors") for path in hub.asked)
 
 

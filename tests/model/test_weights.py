@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from safetensors.numpy import save
 
 from unimo_sum import UserError
-from unimo_sum.model.importers import LEAST, read_config
+from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.pytorch_file import Storage, View
 from unimo_sum.model.weights import read_arrays
 
@@ -141,7 +141,8 @@ def test_a_damaged_file_gives_arrays_or_a_short_message(name):
     assert refused > 50
 
 
-KEYS = [*LEAST, "model_type", "architectures", "init_class", "init_args", "hidden_act", "position_embedding_type"]
+KEYS = ["vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "type_vocab_size"]
+KEYS += ["model_type", "architectures", "init_class", "init_args", "hidden_act", "position_embedding_type"]
 SCALARS = (
     st.none() | st.booleans() | st.integers(-2, 13) | st.floats() | st.sampled_from(["bert", "ErnieModel", "8", ""])
 )
@@ -155,6 +156,7 @@ VALUES = st.recursive(
 def test_any_config_gives_a_possible_shape_or_a_message(values):
     Path("config.json").write_text(json.dumps(values))
     with suppress(UserError):
-        config, model_type = read_config(Path())
-        assert model_type in ("bert", "ernie", "unimo")
+        folder = ModelFolder.open(".")
+        config = folder.config
+        assert folder.model_type in ("bert", "ernie", "unimo")
         assert config.head_size * config.num_attention_heads == config.hidden_size > 0

@@ -14,8 +14,10 @@ def save_gradients(model, prefix, settings):
     import numpy as np
 
     from tests.training.steps import ROWS, gradients
+    from unimo_sum.training import step
 
     ranks.connect()
+    step.overlaps_sending = lambda: prefix == "wrapped"
     own = ROWS[ranks.rank() :: ranks.world_size()]
     np.savez(f"{prefix}{ranks.rank()}", **gradients(model, [own[:2], own[2:3], own[3:]], **settings))
 

@@ -5,8 +5,8 @@ import numpy as np
 from tests.tiny import short_rows
 from unimo_sum.batching.batch import Batch, batchify_fn
 from unimo_sum.batching.examples import convert_example
+from unimo_sum.model.families.unimo.loading import adapt_network
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.loading import adapt_network, freeze
 from unimo_sum.settings import BatchSettings, NetworkSettings, OptimizerSettings, pick
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.step import Stepper
@@ -17,7 +17,6 @@ ROWS = short_rows(7)
 def network_of(folder, **settings):
     changes = pick(NetworkSettings, {"dropout": 0} | settings)
     network = adapt_network(ModelFolder.open(str(folder)), changes, 0, 0, seed=1)
-    freeze(network, changes)
     network.train()
     return network
 

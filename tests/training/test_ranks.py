@@ -11,6 +11,7 @@ from tests.training.steps import assert_close, gradients
 
 SCRIPT = Path(__file__).with_name("rank_script.py")
 VARIANTS = {
+    "wrapped": {},
     "plain": {},
     "recomputed": {"recompute": True},
     "lanes": {"threads": 2},

@@ -7,7 +7,8 @@ from tests.stock import load_stock, paddlenlp
 from tests.tiny import make_stock_folder, paddle
 from tests.training.steps import ROWS, assert_close, batch_of, gradients, network_of
 from unimo_sum.batching.batch import Batch
-from unimo_sum.model import attention, bf16, ops
+from unimo_sum.model import attention, ops
+from unimo_sum.model.config import ModelConfig
 from unimo_sum.settings import BatchSettings, OptimizerSettings
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.optimizer import STEPS_BEFORE_RESCALING, Optimizer, learning_rate
@@ -71,7 +72,7 @@ def test_copy_loss_is_the_mixture_written_out(copying_folder):
     assert list(tokenizer.encode("鑫犇龘").ids) == [tokenizer.unk_token_id] * 3
     losses = []
     for row in rows:
-        logits, shares = (x.numpy().astype(float) for x in network(batch_of(copying_folder, [row], True)))
+        logits, shares = (x.numpy().astype(float) for x in network(batch_of(copying_folder, [row], True))[:2])
         example = convert_example(row, tokenizer)
         source = example["input_ids"][: example["token_type_ids"].index(1)]
         for step, label in enumerate(example["labels"]):
@@ -108,7 +109,7 @@ def test_layout_changes_nothing(model, layout, request):
 
 def test_bias_loss_is_the_cross_entropy_of_the_biased_logits(slot_folder):
     network, batch = network_of(slot_folder), batch_of(slot_folder, ROWS[:1], True, "mask_slot")
-    logits, weights = (x.numpy().astype(float) for x in network(batch))
+    logits, weights = (x.numpy().astype(float) for x in network(batch)[:2])
     losses = []
     for own, by_place, label in zip(logits, weights, batch.labels, strict=True):
         copied = np.bincount(batch.input_ids[0, : len(by_place) - 1], by_place[:-1], len(own))
@@ -116,22 +117,6 @@ def test_bias_loss_is_the_cross_entropy_of_the_biased_logits(slot_folder):
         log_sum = np.log(np.exp(biased).sum())
         losses.append(0.9 * (log_sum - biased[label]) + 0.1 * (log_sum - own.mean()))
     assert gradients(slot_folder, [ROWS[:1]])["loss"] == pytest.approx(np.mean(losses), rel=1e-4)
-
-
-@pytest.mark.skipif(not bf16.gemm(), reason="needs a CPU with AVX-512 BF16")
-@pytest.mark.parametrize("settings", [{}, {"threads": 2, "freeze_layers": 1}, {"recompute": True}])
-def test_bf16_on_a_cpu_gives_nearly_the_gradients_of_fp32(copying_folder, settings):
-    exact, low = (gradients(copying_folder, **settings, **amp) for amp in ({}, {"use_amp": True, "amp_dtype": "bf16"}))
-    exact, low = (np.concatenate([array.ravel() for array in found.values()]) for found in (exact, low))
-    assert 1e-4 < np.linalg.norm(low - exact) / np.linalg.norm(exact) < 3e-2
-
-
-@pytest.mark.skipif(not bf16.gemm(), reason="needs a CPU with AVX-512 BF16")
-@pytest.mark.parametrize(("transpose_x", "transpose_y"), [(False, False), (True, False), (False, True)])
-def test_onednn_multiplies_as_we_call_it(transpose_x, transpose_y):
-    x, y = np.arange(6, dtype="float32").reshape(2, 3), np.arange(-6, 6, dtype="float32").reshape(3, 4)
-    factors = [bf16.rounded((z.T if flip else z).copy()) for z, flip in ((x, transpose_x), (y, transpose_y))]
-    assert bf16.matmul(*factors, transpose_x, transpose_y).tolist() == (x @ y).tolist()
 
 
 @pytest.mark.parametrize("frozen", [{}, {"freeze_embeddings": True}, {"freeze_layers": 1}])
@@ -162,13 +147,13 @@ def test_the_attention_of_a_gpu_gives_the_same(copying_folder, monkeypatch, layo
     expected = gradients(copying_folder)
     monkeypatch.setattr(attention, "gpu_generation", lambda _: generation)
     monkeypatch.delattr(*((attention, "plain_attention") if generation == 9 else (F, "scaled_dot_product_attention")))
-    monkeypatch.setattr(attention, "on_cpu", lambda: False)
+    monkeypatch.setattr(ops, "on_cpu", lambda: False)
     assert_close(gradients(copying_folder, **layout), expected)
 
 
 @pytest.mark.parametrize("on_cpu", [True, False])
 def test_the_network_obeys_a_hand_made_mask_as_stock_does(stock_folder, monkeypatch, on_cpu):
-    monkeypatch.setattr(attention, "on_cpu", lambda: on_cpu)
+    monkeypatch.setattr(ops, "on_cpu", lambda: on_cpu)
     (model, tokenizer), random = load_stock(stock_folder), np.random.default_rng(0)
     examples = [convert_example(row, tokenizer) for row in ROWS]
     for example in examples:
@@ -180,6 +165,30 @@ def test_the_network_obeys_a_hand_made_mask_as_stock_does(stock_folder, monkeypa
     expected = model(*map(paddle.to_tensor, batchify_fn(examples, 0, "train")[:-1])).numpy()
     batch = Batch.of(batchify_fn(examples, 0, "train", settings=BatchSettings()))
     np.testing.assert_allclose(network_of(stock_folder)(batch)[0].numpy(), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("generation", "dtype", "dropout", "is_fused"),
+    [(8, "float32", 0, True), (8, "float32", 0.1, False), (7, "float64", 0.1, False), (8, "float64", 0.1, True)],
+)
+def test_attention_drops_out_in_the_fused_kernel_only_where_that_is_safe(
+    monkeypatch, generation, dtype, dropout, is_fused
+):
+    """float64 stands for half precision, which a CPU cannot run."""
+    monkeypatch.setattr(attention, "gpu_generation", lambda _: generation)
+    monkeypatch.delattr(*((attention, "plain_attention") if is_fused else (F, "scaled_dot_product_attention")))
+    attend, x = attention.PaddedAttention.of([np.zeros((5, 5))], ModelConfig(), dropout), paddle.ones([5, 768], dtype)
+    assert attend(x, x, x).mean().item() == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("amp", [{}, {"use_amp": True, "scale_loss": 128}])
+def test_a_gpu_has_finite_gradients_under_dropout(copying_folder, amp):
+    """The rows' lengths leave partial blocks of queries, where the memory-efficient kernel can give NaN."""
+    paddle.set_device("gpu")
+    found = gradients(copying_folder, dropout=0.1, **amp)
+    paddle.set_device("cpu")
+    assert all(np.isfinite(array).all() for array in found.values())
 
 
 def test_a_bias_learns_beside_a_frozen_weight():

@@ -10,8 +10,6 @@ extend_vocab: true
 freeze_embeddings: true
 freeze_layers: 4
 dropout: 0.0
-use_amp: true
-amp_dtype: bf16
 
 fit_lengths: true
 batch_size: 8

@@ -9,7 +9,7 @@ from paddle import Tensor
 from unimo_sum.decoding.backend import Passage, Predictions, with_orders
 from unimo_sum.model.attention import attention_for
 from unimo_sum.model.cached import CacheShape
-from unimo_sum.model.incremental import Step, encode
+from unimo_sum.model.families.unimo.step import Step, encode
 from unimo_sum.model.network import Network
 from unimo_sum.text.tokenizer import Tokenizer
 

@@ -58,11 +58,10 @@ def write_export(
     from unimo_sum.export.calibration import dense_inputs
     from unimo_sum.export.graphs import step_graph, traced_on_cpu
     from unimo_sum.export.quantization import quantize
-    from unimo_sum.model.loading import load_network
 
     output.mkdir()
     with traced_on_cpu():
-        network = load_network(model)
+        network = model.load()
         logger.info("Writing %s", STEP_GRAPH)
         inputs = dense_inputs(network, tokenizer) if int8 else None
         graph = step_graph(network, tokenizer)

@@ -15,7 +15,7 @@ from paddle.static import InputSpec
 
 from unimo_sum.batching.cues import CUES
 from unimo_sum.model.config import ModelConfig
-from unimo_sum.model.incremental import Step
+from unimo_sum.model.families.unimo.step import Step
 from unimo_sum.model.network import Network
 from unimo_sum.runtime.startup import quietly
 from unimo_sum.text.tokenizer import Tokenizer

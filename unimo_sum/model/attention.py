@@ -1,8 +1,9 @@
-"""Attention under a given mask, over real tokens. Queries, keys, values and the result are all [tokens, hidden]."""
+"""Attention under a given mask, over real tokens. Queries, keys, values and the result are [tokens, width]."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 import paddle
@@ -10,14 +11,32 @@ from paddle import Tensor
 from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
-from unimo_sum.batching.indices import heads_first, padded_rows, ranges
+from unimo_sum.batching.indices import heads_first, padded_rows, ranges, starts_of
 from unimo_sum.model import ops
-from unimo_sum.model.config import ModelConfig
 from unimo_sum.text.tokenizer.layout import HIDDEN
 
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
+Bias = Callable[[np.ndarray], Tensor | None]  # from each key's distance to its query, what each head adds to its score
 GPU_ALIGNMENT = 8  # the fused kernels want a length that divides by this
+FIRST_FLASH = 8  # below it, and in fp32, the fused kernel's backward pass can give NaN under dropout
 LAST_FUSED = 9  # Paddle 3.3 picks its memory-efficient kernel up to sm121, but builds it only below sm100
+
+
+class Heads(Protocol):
+    """What attention reads of a config. Query heads that share a key and a value lie next to each other."""
+
+    @property
+    def num_attention_heads(self) -> int: ...
+    @property
+    def num_key_value_heads(self) -> int: ...
+    @property
+    def head_size(self) -> int: ...
+    @property
+    def attention_scale(self) -> float: ...
+
+
+def no_bias(distances: np.ndarray) -> None:
+    return None
 
 
 def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
@@ -41,34 +60,46 @@ class BlockAttention:
     Each of `masks` is the [queries, keys] of tokens that see no others. They follow one another.
     """
 
-    def __init__(self, masks: Sequence[np.ndarray], config: ModelConfig, dropout: float) -> None:
-        self.heads, self.head_size, self.dropout = config.num_attention_heads, config.head_size, dropout
+    def __init__(self, masks: Sequence[np.ndarray], config: Heads, dropout: float, bias: Bias = no_bias) -> None:
+        self.config, self.dropout = config, dropout
+        heads, key_heads = config.num_attention_heads, config.num_key_value_heads
         first_keys, masks = zip(*blocks_of(masks), strict=True)
-        self.query_counts, self.key_counts = ([mask.shape[axis] for mask in masks] for axis in (0, 1))
-        query_order = heads_first(self.query_counts, self.heads)
+        query_counts, key_counts = (np.array([mask.shape[axis] for mask in masks]) for axis in (0, 1))
+        self.query_sizes, self.key_sizes = (query_counts * heads).tolist(), (key_counts * key_heads).tolist()
+        query_order = heads_first(query_counts, heads)
         self.query_order, self.token_order = paddle.to_tensor(query_order), paddle.to_tensor(np.argsort(query_order))
-        key_rows = ranges(np.multiply(first_keys, self.heads), np.multiply(self.key_counts, self.heads))
-        self.key_order = paddle.to_tensor(key_rows[heads_first(self.key_counts, self.heads)])
-        # One copy for each head, since a broadcast sum is many times slower than a plain one.
-        self.masks = [paddle.to_tensor(np.tile(mask, (self.heads, 1, 1))) if mask.any() else None for mask in masks]
+        key_rows = ranges(np.multiply(first_keys, key_heads), key_counts * key_heads)
+        self.key_order = paddle.to_tensor(key_rows[heads_first(key_counts, key_heads)])
+        offsets = np.subtract(first_keys, starts_of(query_counts))
+        self.masks = [self.added(mask, offset, bias) for mask, offset in zip(masks, offsets, strict=True)]
 
-    def split(self, x: Tensor, order: Tensor, counts: list[int]) -> list[Tensor]:
-        rows = ops.take(x.reshape([-1, self.head_size]), order)
-        parts = paddle.split(rows, [count * self.heads for count in counts])
-        return [part.reshape([self.heads, -1, self.head_size]) for part in parts]  # [heads, length, head_size]
+    def added(self, mask: np.ndarray, offset: int, bias: Bias) -> Tensor | None:
+        """What a block adds to its scores: a copy for each head, as a broadcast sum is many times slower."""
+        queries, keys = mask.shape
+        added = bias(offset + np.arange(keys) - np.arange(queries)[:, None])
+        if mask.any():
+            tiled = paddle.to_tensor(np.tile(mask, (self.config.num_attention_heads, 1, 1)))
+            added = tiled if added is None else added + tiled
+        return None if added is None else added.reshape([self.config.num_key_value_heads, -1, keys])
+
+    def split(self, x: Tensor, order: Tensor, sizes: list[int]) -> list[Tensor]:
+        """Each block's [key heads, rows, head_size]. The queries of heads that share a key follow one another."""
+        size = self.config.head_size
+        parts = paddle.split(ops.take(x.reshape([-1, size]), order), sizes)
+        return [part.reshape([self.config.num_key_value_heads, -1, size]) for part in parts]
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         mixed = []
         for query, key, value, mask in zip(
-            self.split(queries * self.head_size**-0.5, self.query_order, self.query_counts),
-            self.split(keys, self.key_order, self.key_counts),
-            self.split(values, self.key_order, self.key_counts),
+            self.split(queries * self.config.attention_scale, self.query_order, self.query_sizes),
+            self.split(keys, self.key_order, self.key_sizes),
+            self.split(values, self.key_order, self.key_sizes),
             self.masks,
             strict=True,
         ):
             scores = paddle.matmul(query, key, transpose_y=True)
             weights = ops.dropout(F.softmax(scores if mask is None else scores + mask), self.dropout)
-            mixed.append(paddle.matmul(weights, value).reshape([-1, self.head_size]))
+            mixed.append(paddle.matmul(weights, value).reshape([-1, self.config.head_size]))
         return ops.take(paddle.concat(mixed), self.token_order).reshape(queries.shape)
 
 
@@ -79,12 +110,14 @@ class PaddedAttention:
     query_rows: Tensor  # [blocks, queries]
     key_rows: Tensor  # [blocks, keys]
     token_places: Tensor
-    mask: Tensor  # [blocks, 1, queries, keys]
-    config: ModelConfig
+    mask: Tensor  # [blocks, 1 or heads, queries, keys]
+    config: Heads
     dropout: float
 
     @classmethod
-    def of(cls, masks: Sequence[np.ndarray], config: ModelConfig, dropout: float, length: int = 0) -> "PaddedAttention":
+    def of(
+        cls, masks: Sequence[np.ndarray], config: Heads, dropout: float, bias: Bias = no_bias, length: int = 0
+    ) -> "PaddedAttention":
         """`length` is the fewest keys of a padded block, so that batches of one length have one shape."""
         query_rows, token_places = padded_rows([len(mask) for mask in masks], GPU_ALIGNMENT)
         key_rows, _ = padded_rows([mask.shape[1] for mask in masks], GPU_ALIGNMENT, length)
@@ -92,20 +125,29 @@ class PaddedAttention:
         for block, mask in zip(padded[:, 0], masks, strict=True):
             block[: len(mask), : mask.shape[1]] = np.maximum(mask, HIDDEN)  # -1e9 is -inf in fp16
         query, key, places, mask = map(paddle.to_tensor, (query_rows, key_rows, token_places, padded))
-        return cls(query, key, places, mask, config, dropout)
+        added = bias(key_rows[:, None] - query_rows[:, :, None])
+        return cls(query, key, places, mask if added is None else mask + added, config, dropout)
+
+    def by_head(self, x: Tensor, rows: Tensor, dtype: paddle.dtype) -> Tensor:
+        """[blocks, length, heads, head_size]. auto_cast makes a lookup fp32, and the kernels want one type."""
+        heads = ops.take(x, rows).astype(dtype).reshape([0, 0, -1, self.config.head_size])
+        copies = self.config.num_attention_heads // heads.shape[2]
+        return heads if copies == 1 else heads.unsqueeze(3).tile([1, 1, 1, copies, 1]).flatten(2, 3)
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        shape = [0, 0, self.config.num_attention_heads, self.config.head_size]
-        attend = F.scaled_dot_product_attention if gpu_generation(queries) <= LAST_FUSED else plain_attention
-        mixed = attend(
-            # auto_cast makes a lookup fp32, and the kernels want the type of the mask.
-            ops.take(queries, self.query_rows).astype(queries.dtype).reshape(shape),
-            ops.take(keys, self.key_rows).astype(queries.dtype).reshape(shape),
-            ops.take(values, self.key_rows).astype(queries.dtype).reshape(shape),
-            self.mask.astype(queries.dtype),
+        dtype, generation = queries.dtype, gpu_generation(queries)
+        drops_out_safely = not self.dropout or (generation >= FIRST_FLASH and dtype != paddle.float32)
+        is_fused = generation <= LAST_FUSED and drops_out_safely and self.mask.stop_gradient
+        if self.config.attention_scale != self.config.head_size**-0.5:  # by which both kernels scale
+            queries = queries * (self.config.attention_scale * self.config.head_size**0.5)
+        mixed = (F.scaled_dot_product_attention if is_fused else plain_attention)(
+            self.by_head(queries, self.query_rows, dtype),
+            self.by_head(keys, self.key_rows, dtype),
+            self.by_head(values, self.key_rows, dtype),
+            self.mask.astype(dtype),
             self.dropout,
         )
-        return ops.take(mixed.reshape([-1, self.config.hidden_size]), self.token_places)
+        return ops.take(mixed.reshape([-1, queries.shape[1]]), self.token_places)
 
 
 def gpu_generation(x: Tensor) -> int:
@@ -120,23 +162,25 @@ def plain_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dro
     return paddle.matmul(F.dropout(weights, dropout), value).transpose([0, 2, 1, 3])
 
 
-def on_cpu() -> bool:
-    return paddle.get_device() == "cpu"
+def attention_for(masks: Sequence[np.ndarray], config: Heads, bias: Bias = no_bias) -> Attention:
+    return (BlockAttention if ops.on_cpu() else PaddedAttention.of)(masks, config, 0.0, bias)
 
 
-def attention_for(masks: Sequence[np.ndarray], config: ModelConfig) -> Attention:
-    return (BlockAttention if on_cpu() else PaddedAttention.of)(masks, config, 0.0)
+def batch_attention(
+    batch: Batch, queries: np.ndarray, keys: np.ndarray, config: Heads, dropout: float, bias: Bias = no_bias
+) -> Attention:
+    """The attention of `queries` to `keys`, both places in the flattened rows, under the batch's mask.
 
-
-def batch_attention(batch: Batch, queries: np.ndarray, config: ModelConfig, dropout: float) -> Attention:
-    """The attention of `queries`, places in the flattened rows, under the batch's mask.
-
-    A CPU takes an example at a time, and a GPU the rows as they were packed and padded.
+    A CPU takes an example at a time, and a GPU the rows as they were packed and padded. A `bias` is for tokens that
+    attend to themselves.
     """
     length, tokens = batch.input_ids.shape[1], batch.token_indices
-    bounds = np.cumsum(batch.lengths)[:-1] if on_cpu() else np.flatnonzero(np.diff(tokens // length)) + 1
-    masks = []
-    for keys in np.split(tokens, bounds):
-        own = queries[queries.searchsorted(keys[0]) : queries.searchsorted(keys[-1], "right")]
-        masks.append(batch.attention_mask[keys[0] // length, 0][own % length][:, keys % length])
-    return BlockAttention(masks, config, dropout) if on_cpu() else PaddedAttention.of(masks, config, dropout, length)
+    bounds = np.cumsum(batch.lengths)[:-1] if ops.on_cpu() else np.flatnonzero(np.diff(tokens // length)) + 1
+    own_queries, own_keys = (np.split(places, places.searchsorted(tokens[bounds])) for places in (queries, keys))
+    masks = [
+        batch.attention_mask[seen[0] // length, 0][asking % length][:, seen % length]
+        for asking, seen in zip(own_queries, own_keys, strict=True)
+    ]
+    if ops.on_cpu():
+        return BlockAttention(masks, config, dropout, bias)
+    return PaddedAttention.of(masks, config, dropout, bias, length if len(keys) == len(tokens) else 0)

@@ -3,18 +3,29 @@
 import logging
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unimo_sum.errors import UserError
-from unimo_sum.model.config import write_json
-from unimo_sum.model.importers import CONFIG_FILES, BaiduModel, baidu_models, read_config
-from unimo_sum.model.weights import WEIGHT_FILES
+from unimo_sum.model.adapter import ADAPTER_CONFIG
+from unimo_sum.model.config import CONFIG_FILES, write_json
+from unimo_sum.model.importers import BaiduModel, baidu_models
+from unimo_sum.model.weights import weight_files
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
+SETTINGS_FILE, RANKERS_FILE = "unimo_sum.json", "sentence_rankers.json"
+VOCABULARIES = ("vocab.txt", "tokenizer.json", "spiece.model", "tokenizer.model")
+TEXT_FILES = (  # all that says how a model's texts become sequences
+    *VOCABULARIES,
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+    "generation_config.json",
+)
 BAIDU = "https://bj.bcebos.com/paddlenlp/models/transformers"
 TIMEOUT = 5  # seconds to wait for a hub to answer
 
@@ -28,12 +39,15 @@ def locate(name: str, *, weights: bool = True) -> Path:
         raise UserError(f"{name} is a file. Give the model's folder: {path.parent}")
     if model := baidu_models().get(name):
         return from_baidu(name, model, weights)
-    if re.fullmatch(r"bert-(base|large)-[\w-]+", name):
-        return from_hugging_face(f"google-bert/{name}", weights)
-    owner, _, model_name = name.partition("/")
+    repository, _, revision = name.partition("@")
+    if re.fullmatch(r"bert-(base|large)-[\w-]+", repository):
+        repository = f"google-bert/{repository}"
+    elif re.fullmatch(r"t5-(small|base|large)", repository):  # as older adapters name their base
+        repository = f"google-t5/{repository}"
+    owner, _, model_name = repository.partition("/")
     is_path = Path(owner).exists() or owner == "checkpoints" or re.fullmatch(r"model_(best|\d+)", model_name)
-    if re.fullmatch(r"[A-Za-z0-9][\w-]*/\w[\w.-]*", name, re.ASCII) and not is_path:
-        return from_hugging_face(name, weights)
+    if re.fullmatch(r"[A-Za-z0-9][\w-]*/\w[\w.-]*", repository, re.ASCII) and not is_path:
+        return from_hugging_face(repository, revision or None, weights)
     raise UserError(
         f"There is no folder {name}. Check the path, or give a model's name, "
         "such as google-bert/bert-base-chinese or unimo-text-1.0-summary."
@@ -44,45 +58,62 @@ def load_tokenizer(name: str) -> Tokenizer:
     return Tokenizer.from_pretrained(locate(name, weights=False))
 
 
-def from_hugging_face(name: str, weights: bool) -> Path:
+def from_hugging_face(name: str, revision: str | None, weights: bool) -> Path:
     from huggingface_hub import errors, model_info, snapshot_download
 
-    needed = [CONFIG_FILES, ["vocab.txt"], *([WEIGHT_FILES] if weights else [])]  # any one file of each
     with talking_to_hub(name):
         with suppress(errors.LocalEntryNotFoundError):
-            folder = Path(snapshot_download(name, local_files_only=True))
-            if all(any((folder / file).is_file() for file in files) for files in needed):
+            folder = Path(snapshot_download(name, revision=revision, local_files_only=True))
+            if is_fetched({file.name for file in folder.iterdir()}, weights):
                 return folder
-        listed = {file.rfilename for file in model_info(name, timeout=TIMEOUT).siblings or []}
-        folder = Path(snapshot_download(name, allow_patterns=[*CONFIG_FILES, "vocab.txt", "tokenizer_config.json"]))
-        read_config(folder)  # another family is refused before its weights are fetched
-        if weights:
-            if not (offered := [file for file in WEIGHT_FILES if file in listed]):
-                raise UserError(f"The hub's {name} has none of {', '.join(WEIGHT_FILES)}. Give another model.")
-            folder = Path(snapshot_download(name, allow_patterns=offered[0]))
+        listed = {file.rfilename for file in model_info(name, revision=revision, timeout=TIMEOUT).siblings or []}
+        wanted = [*CONFIG_FILES, ADAPTER_CONFIG, SETTINGS_FILE, RANKERS_FILE, *TEXT_FILES]
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
+        if weights:  # last, so that a folder that has them is whole
+            if not (files := weight_files({file for file in listed if "/" not in file})):
+                raise UserError(f"The hub's {name} has no weights such as model.safetensors. Give another model.")
+            snapshot_download(name, revision=folder.name, allow_patterns=files)
         return folder
+
+
+def is_fetched(present: set[str], weights: bool) -> bool:
+    described = ADAPTER_CONFIG in present or bool(present & {*CONFIG_FILES} and present & {*VOCABULARIES})
+    files = weight_files(present)
+    return described and (not weights or (bool(files) and present.issuperset(files)))
 
 
 @contextmanager
 def talking_to_hub(name: str) -> Iterator[None]:
     """Keeps the client to HF_ENDPOINT, and turns its failures into messages."""
     from huggingface_hub import constants, errors
-    from requests import RequestException
 
     endpoint, xet_was_disabled = constants.ENDPOINT, constants.HF_HUB_DISABLE_XET
     constants.HF_HUB_DISABLE_XET = True  # Xet takes large files from Hugging Face's own servers, past any mirror
     try:
         yield
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise UserError(f"{name} is not a folder, nor a public model at {endpoint}. Check the name.") from error
-    except (RequestException, errors.OfflineModeIsEnabled) as error:
+    # Each is raised from None, as the cause would print an address that may hold a password.
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+        raise UserError(f"{name} is not a folder, nor a public model at {endpoint}. Check the name.") from None
+    except errors.RevisionNotFoundError:
+        raise UserError(f"{name} has no such revision at {endpoint}. Check what follows the @.") from None
+    except hub_failures():
         cure = "unset HF_HUB_OFFLINE" if constants.HF_HUB_OFFLINE else "set HF_ENDPOINT to a mirror"
         raise UserError(
             f"{name} is not a folder, and could not be fetched from {endpoint}.\n"
             f"Check the name, {cure}, or download the model elsewhere and give its folder."
-        ) from error
+        ) from None
     finally:
         constants.HF_HUB_DISABLE_XET = xet_was_disabled
+
+
+def hub_failures() -> tuple[type[Exception], ...]:
+    """What a failed request raises. The hub's client is built on requests before its 1.0, and on httpx since."""
+    from huggingface_hub import errors
+    from requests import RequestException
+
+    of_httpx = [sys.modules["httpx"].HTTPError] if "httpx" in sys.modules else []
+    own = errors.HfHubHTTPError, errors.OfflineModeIsEnabled, errors.LocalEntryNotFoundError
+    return RequestException, *own, *of_httpx
 
 
 def from_baidu(name: str, model: BaiduModel, weights: bool) -> Path:

@@ -1,147 +1,101 @@
-"""The one network. Its parameters are those of PaddleNLP's UNIMOLMHeadModel, and it sees real tokens only."""
+"""What the trainer needs of any family's network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import paddle
 from paddle import Tensor, nn
 from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
+from unimo_sum.errors import UserError
 from unimo_sum.model import ops
-from unimo_sum.model.attention import Attention, batch_attention
-from unimo_sum.model.config import ModelConfig
-from unimo_sum.model.copy_head import CopyHead
-
-WINDOW_STEPS = (1, 2, 4, 8, 16, 32)
+from unimo_sum.model.weights import Weights, tensor_of
+from unimo_sum.settings import NetworkSettings, OptimizerSettings
 
 
-def group(**members: nn.Layer) -> nn.Layer:
-    """A level of the parameters' names that computes nothing."""
-    layer = nn.Layer()
-    for name, member in members.items():
-        layer.add_sublayer(name, member)
-    return layer
+class Prediction(Protocol):
+    """What a network makes of a batch. It is a tuple, as `DataParallel` looks for tensors in no other object."""
+
+    @property
+    def logits(self) -> Tensor:
+        """[labels, vocabulary]"""
+
+    def summed_loss(self, smoothing: float = 0) -> Tensor:
+        """The label-smoothed cross entropy, summed over the labels. The caller divides: a step may span batches."""
 
 
-class EncoderLayer(nn.Layer):
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        size, self.config = config.hidden_size, config
-        self.self_attn = group(**{f"{role}_proj": ops.Linear(size, size) for role in ("q", "k", "v", "out")})
-        self.linear1 = ops.Linear(size, config.intermediate_size)
-        self.linear2 = ops.Linear(config.intermediate_size, size)
-        self.norm1, self.norm2 = ops.LayerNorm(size), ops.LayerNorm(size)
-        self.activation = getattr(F, config.hidden_act)
+class Logits(NamedTuple):
+    """The prediction of a network that has nothing but logits."""
 
-    def before(self, norm: nn.Layer, hidden: Tensor) -> Tensor:
-        return norm(hidden) if self.config.normalize_before else hidden
+    logits: Tensor
+    labels: np.ndarray
 
-    def after(self, norm: nn.Layer, hidden: Tensor, update: Tensor) -> Tensor:
-        hidden = hidden + ops.dropout(update, self.config.hidden_dropout_prob * self.training).astype(hidden.dtype)
-        return hidden if self.config.normalize_before else norm(hidden)
+    def losses(self) -> tuple[Tensor, Tensor]:
+        """For each label: its negative log-likelihood, and the log of its row's sum of exponentials."""
+        logits, labels = self.logits.astype("float32"), paddle.to_tensor(self.labels)
+        nll = F.cross_entropy(logits, labels, reduction="none").flatten()
+        # Without one-hot labels or log_softmax, which takes seconds on a CPU.
+        return nll, nll + paddle.index_sample(logits, labels.unsqueeze(1)).flatten()
 
-    def keys_and_values(self, hidden: Tensor) -> list[Tensor]:
-        hidden = self.before(self.norm1, hidden)
-        return [self.self_attn.k_proj(hidden), self.self_attn.v_proj(hidden)]
-
-    def update(self, hidden: Tensor, keys: Tensor, values: Tensor, attention: Attention) -> Tensor:
-        mixed = attention(self.self_attn.q_proj(self.before(self.norm1, hidden)), keys, values)
-        hidden = self.after(self.norm1, hidden, self.self_attn.out_proj(mixed))
-        widened = self.activation(self.linear1(self.before(self.norm2, hidden)))
-        return self.after(self.norm2, hidden, self.linear2(widened))
-
-    def forward(self, hidden: Tensor, attention: Attention, wanted: Tensor | None = None) -> Tensor:
-        keys, values = self.keys_and_values(hidden)
-        return self.update(hidden if wanted is None else ops.take(hidden, wanted), keys, values, attention)
-
-
-class LanguageHead(nn.Layer):
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        self.transform = ops.Linear(config.hidden_size, config.hidden_size)
-        self.layer_norm = ops.LayerNorm(config.hidden_size)
-        self.decoder_bias = ops.parameter(self, config.vocab_size)
-        self.activation = getattr(F, config.hidden_act)
-
-    def forward(self, hidden: Tensor) -> Tensor:
-        return self.layer_norm(self.activation(self.transform(hidden)))
-
-
-class WindowEmbedding(nn.Layer):
-    """The sum of a row for each of `WINDOW_STEPS` that a window's number reaches.
-
-    So the first window adds nothing, and one later than any that training saw is like the latest that it did see.
-    """
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.weight = ops.parameter(self, len(WINDOW_STEPS), size)
-
-    def forward(self, numbers: Tensor) -> Tensor:
-        reached = numbers.unsqueeze(-1) >= paddle.to_tensor(WINDOW_STEPS, "int64")
-        return paddle.matmul(reached.astype("float32"), self.weight).astype("float32")
+    def summed_loss(self, smoothing: float = 0) -> Tensor:
+        nll, log_sum = self.losses()
+        if not smoothing:
+            return nll.sum()
+        return ((1 - smoothing) * nll + smoothing * (log_sum - self.logits.astype("float32").mean(1))).sum()
 
 
 class Network(nn.Layer):
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        size, self.config, self.recompute = config.hidden_size, config, False
-        self.unimo = group(
-            embeddings=group(
-                word_embeddings=ops.Embedding(config.vocab_size, size),
-                position_embeddings=ops.Embedding(config.max_position_embeddings, size),
-                token_type_embeddings=ops.Embedding(config.type_vocab_size, size),
-            ),
-            encoder_norm=ops.LayerNorm(size),
-            encoder=group(layers=nn.LayerList(EncoderLayer(config) for _ in range(config.num_hidden_layers))),
-        )
-        self.lm_head = LanguageHead(config)
-        self.copy_head = CopyHead(size) if config.copy_head else None
-        self.window_embedding = WindowEmbedding(size) if config.window_embedding else None
+    """It sees a batch's real tokens only, as [tokens, hidden], and computes logits only where there is a label."""
 
-    @property
-    def layers(self) -> Sequence[EncoderLayer]:
-        return list(self.unimo.encoder.layers)
+    config: Any
+    layers: Sequence[nn.Layer]  # from the bottom up
+    embeddings: Sequence[nn.Layer]  # all that lies below them
+    recompute = False
+    tokens_per_pass = float("inf")  # on a CPU, a lane takes its examples in shares of about so many tokens
 
-    @property
-    def word_embeddings(self) -> Tensor:
-        return self.unimo.embeddings.word_embeddings.weight
+    def forward(self, batch: Batch, seed: int = 0) -> Prediction:
+        """The prediction of each of the batch's labels. On a CPU, `seed` decides what drops out."""
+        raise NotImplementedError
 
-    def embed(self, ids: Tensor, positions: Tensor, types: Tensor) -> Tensor:
-        """`positions` are [tokens], or [2, tokens] with the windows' numbers."""
-        tables, has_windows = self.unimo.embeddings, len(positions.shape) == 2
-        summed = tables.word_embeddings(ids) + tables.position_embeddings(positions[0] if has_windows else positions)
-        if has_windows and self.window_embedding is not None:
-            summed = summed + self.window_embedding(positions[1])
-        hidden = self.unimo.encoder_norm(summed + tables.token_type_embeddings(types))
-        return ops.dropout(hidden, self.config.hidden_dropout_prob * self.training)
+    def rate_ratios(self, settings: OptimizerSettings) -> Iterator[tuple[nn.Layer, float]]:
+        """Parts and their shares of the learning rate. The top layer has all; the embeddings lie below the first."""
+        for depth, layer in enumerate(reversed(self.layers)):
+            yield layer, settings.layer_lr_decay**depth
+        for part in self.embeddings:
+            yield part, settings.layer_lr_decay ** len(self.layers)
 
-    def run_layer(self, index: int, hidden: Tensor, attention: Attention, wanted: Tensor | None, seed: int) -> Tensor:
-        def run(x: Tensor) -> Tensor:
-            ops.seed_dropout(seed, index + 1)  # so that a recomputed layer drops out the same
-            return self.layers[index](x, attention, wanted)
+    def freeze(self, settings: NetworkSettings) -> None:
+        embeddings = self.embeddings if settings.freeze_embeddings else []
+        for part in [*embeddings, *self.layers[: settings.freeze_layers]]:
+            for parameter in part.parameters():
+                parameter.stop_gradient = True
 
-        if self.recompute and not hidden.stop_gradient:
+    def run(self, layer: Callable[..., Tensor], seeds: Sequence[int], *states: Tensor | None, **rest: Any) -> Tensor:
+        """A layer's output. Under `recompute` its steps are not kept, but run again and dropping out the same."""
+
+        def seeded(*inputs: Tensor | None) -> Tensor:
+            ops.seed_dropout(*seeds)
+            return layer(*inputs, **rest)
+
+        if self.recompute and any(x is not None and not x.stop_gradient for x in states):
             from paddle.distributed.fleet.utils import recompute
 
-            return recompute(run, hidden, preserve_rng_state=not hidden.place.is_cpu_place())
-        return run(hidden)
+            return recompute(seeded, *states, preserve_rng_state=not ops.on_cpu())
+        return seeded(*states)
 
-    def forward(self, batch: Batch, seed: int = 0) -> tuple[Tensor, Tensor | None]:
-        """For each label: logits [labels, vocabulary], and the copy head's weights [labels, longest source + 1]."""
-        tokens, dropout = batch.token_indices, self.config.attention_probs_dropout_prob * self.training
-        inputs = (batch.input_ids, batch.position_ids, batch.token_type_ids)
-        real = (ids.reshape(*ids.shape[:-2], -1).take(tokens, axis=-1) for ids in inputs)
-        ops.seed_dropout(seed, 0)
-        hidden = self.embed(*map(paddle.to_tensor, real))  # [real tokens, hidden]
-
-        attention, last = batch_attention(batch, tokens, self.config, dropout), len(self.layers) - 1
-        for index in range(last):
-            hidden = self.run_layer(index, hidden, attention, None, seed)
-        # The last layer runs only where a label is predicted. The copy head reads the source from that layer's input.
-        attention = batch_attention(batch, batch.masked_positions, self.config, dropout)
-        predicting = paddle.to_tensor(tokens.searchsorted(batch.masked_positions))
-        final = self.run_layer(last, hidden, attention, predicting, seed)  # [labels, hidden]
-
-        logits = ops.linear(self.lm_head(final), self.word_embeddings, self.lm_head.decoder_bias, transposed=True)
-        return logits, None if self.copy_head is None else self.copy_head.over_batch(final, hidden, batch)
+    def take_weights(self, weights: Weights, origin: Path, stored_name: Callable[[str], str] = str) -> None:
+        """Set every parameter. What is used leaves `weights`, so that memory holds the model once."""
+        for own_name, parameter in self.named_parameters():
+            name = stored_name(own_name)
+            array = tensor_of(weights, name, origin)
+            if list(array.shape) != list(parameter.shape) or array.dtype.kind in "biu":
+                raise UserError(
+                    f"{origin}: {name} is {array.dtype} {list(array.shape)}, but its config.json calls for "
+                    f"floats {list(parameter.shape)}. The files are not from the same model."
+                )
+            parameter.set_value(np.ascontiguousarray(weights.pop(name), np.float32))
+            parameter.name = name  # optimizer state is keyed by it, and the automatic one differs between runs
+        self.eval()

@@ -1,8 +1,10 @@
-"""Linear, layer norm and dropout. On a CPU, Paddle's own gradients and masks cost as much as the products do."""
+"""The parts that every family is built of.
+
+On a CPU, Paddle's own broadcasts, sums and masks cost as much as the products do, so NumPy does those.
+"""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,66 +13,103 @@ from paddle import Tensor, nn
 from paddle.autograd import PyLayer
 from paddle.nn import functional as F
 
-from unimo_sum.model import bf16
-
 EPSILON = 1e-5
+ACTIVATIONS = {  # by Transformers' names
+    "relu": F.relu,
+    "gelu": F.gelu,
+    "gelu_new": partial(F.gelu, approximate=True),
+    "silu": F.silu,
+    "swish": F.silu,
+}
 per_thread = threading.local()  # lanes would draw from Paddle's one generator in a different order each time
 
 
+def on_cpu() -> bool:
+    return paddle.get_device() == "cpu"
+
+
+def runs_on_cpu(x: Tensor) -> bool:
+    """Whether NumPy can work on the tensor: it is not on a GPU, nor being traced for an export."""
+    return paddle.in_dynamic_mode() and x.place.is_cpu_place()
+
+
 def trains_on_cpu(*inputs: Tensor) -> bool:
-    wanted = paddle.in_dynamic_mode() and paddle.is_grad_enabled() and not all(x.stop_gradient for x in inputs)
-    return wanted and inputs[0].place.is_cpu_place()
+    return runs_on_cpu(inputs[0]) and paddle.is_grad_enabled() and not all(x.stop_gradient for x in inputs)
 
 
 def view(tensor: Tensor) -> np.ndarray:
     return np.from_dlpack(tensor.detach())
 
 
-@contextmanager
-def bf16_products() -> Iterator[None]:
-    """Within it, this thread's dense layers multiply in bfloat16, and so will their gradients."""
-    per_thread.bf16 = True
-    try:
-        yield
-    finally:
-        per_thread.bf16 = False
+def add_bias(x: Tensor, bias: Tensor) -> Tensor:
+    np.add(view(x), view(bias), out=view(x))
+    return x
 
 
-def add_bias(product: Tensor, bias: Tensor) -> Tensor:
-    np.add(view(product), view(bias), out=view(product))
-    return product
-
-
-def in_bf16(tensor: Tensor) -> np.ndarray:
-    return bf16.rounded(np.ascontiguousarray(view(tensor)))
+def product(x: np.ndarray, y: np.ndarray) -> Tensor:
+    """x * y, in the shape of x."""
+    result = paddle.empty(x.shape, "float32")
+    np.multiply(x, y, out=view(result))
+    return result
 
 
 class Affine(PyLayer):
     """Paddle sums a bias's gradient one element at a time."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, transposed: bool, low: bool) -> Tensor:
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, transposed: bool) -> Tensor:
         context.transposed, context.wanted = transposed, [not tensor.stop_gradient for tensor in (x, weight, bias)]
-        context.factors = (in_bf16(x), in_bf16(weight)) if low else None
-        if low:
-            return add_bias(bf16.matmul(context.factors[0], context.factors[1], transpose_y=transposed), bias)
         context.save_for_backward(x, weight)
         return add_bias(paddle.matmul(x, weight, transpose_y=transposed), bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        matmul, upstream = (bf16.matmul, in_bf16(gradient)) if context.factors else (paddle.matmul, gradient)
-        (x, weight), context.factors = context.factors or context.saved_tensor(), None
-        for_x, for_weight, for_bias = context.wanted
-        left, right = (upstream, x) if context.transposed else (x, upstream)
+        (x, weight), (for_x, for_weight, for_bias) = context.saved_tensor(), context.wanted
+        left, right = (gradient, x) if context.transposed else (x, gradient)
         return (
-            matmul(upstream, weight, transpose_y=not context.transposed) if for_x else None,
-            matmul(left, right, transpose_x=True) if for_weight else None,
+            paddle.matmul(gradient, weight, transpose_y=not context.transposed) if for_x else None,
+            paddle.matmul(left, right, transpose_x=True) if for_weight else None,
             paddle.to_tensor(view(gradient).sum(0)) if for_bias else None,
         )
 
 
+class Scaled(PyLayer):
+    @staticmethod
+    def forward(context: Any, x: Tensor, factor: np.ndarray) -> Tensor:
+        context.factor = factor
+        return product(view(x), factor)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return product(view(gradient), context.factor)
+
+
+class RootMeanSquare(PyLayer):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
+        context.save_for_backward(x, weight)
+        context.wanted, rows = [not tensor.stop_gradient for tensor in (x, weight)], view(x)
+        context.inverse = (np.einsum("ij,ij->i", rows, rows)[:, None] / x.shape[1] + epsilon) ** -0.5
+        result = product(rows, context.inverse)
+        np.multiply(view(result), view(weight), out=view(result))
+        return result
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        x, weight, upstream = map(view, (*context.saved_tensor(), gradient))
+        result, (for_x, for_weight) = product(upstream, weight), context.wanted
+        rows = view(result)
+        rows -= x * (np.einsum("ij,ij->i", rows, x)[:, None] * context.inverse**2 / x.shape[1])
+        rows *= context.inverse
+        return (
+            result if for_x else None,
+            paddle.to_tensor(np.einsum("ij,ij->j", upstream, x * context.inverse)) if for_weight else None,
+        )
+
+
 class Normalize(PyLayer):
+    """Paddle 3.3's own gradient is slow on a CPU and, where the norm's weights are frozen, wrong."""
+
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         context.save_for_backward(x, weight)
@@ -108,15 +147,21 @@ class Masked(PyLayer):
         return scaled
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor, transposed: bool = False) -> Tensor:
-    if not paddle.in_dynamic_mode():  # a CUDA build traces F.linear as linear_v2, which paddle2onnx cannot convert
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, transposed: bool = False) -> Tensor:
+    if bias is None:
+        return paddle.matmul(x, weight, transpose_y=transposed)
+    if trains_on_cpu(x, weight, bias):
+        return Affine.apply(x, weight, bias, transposed)
+    if runs_on_cpu(x):
+        return add_bias(paddle.matmul(x, weight, transpose_y=transposed), bias)
+    if transposed or not paddle.in_dynamic_mode():  # a CUDA build traces F.linear as an op that paddle2onnx lacks
         return paddle.matmul(x, weight, transpose_y=transposed) + bias
-    if not x.place.is_cpu_place():
-        return paddle.matmul(x, weight, transpose_y=True) + bias if transposed else F.linear(x, weight, bias)
-    low = getattr(per_thread, "bf16", False)
-    if low or trains_on_cpu(x, weight, bias):
-        return Affine.apply(x, weight, bias, transposed, low)
-    return add_bias(paddle.matmul(x, weight, transpose_y=transposed), bias)
+    return F.linear(x, weight, bias)
+
+
+def times(x: Tensor, factor: Tensor) -> Tensor:
+    """x * factor, where the factor is broadcast and is not trained."""
+    return Scaled.apply(x, view(factor)) if runs_on_cpu(x) else x * factor
 
 
 def seed_dropout(*seeds: int) -> None:
@@ -130,6 +175,10 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     return Masked.apply(x, rate) if x.place.is_cpu_place() else F.dropout(x, rate)
 
 
+def residual(hidden: Tensor, update: Tensor, rate: float) -> Tensor:
+    return hidden + dropout(update, rate).astype(hidden.dtype)
+
+
 def take(x: Tensor, rows: Tensor) -> Tensor:
     """x[rows]. Also stands in for transposing heads, which Paddle's CPU kernel does twenty times slower."""
     # In an export, F.embedding refuses a table of unknown length.
@@ -141,13 +190,43 @@ def parameter(layer: nn.Layer, *shape: int) -> Tensor:
     return layer.create_parameter(list(shape), default_initializer=nn.initializer.Constant(0))
 
 
-class Linear(nn.Layer):
-    def __init__(self, inputs: int, outputs: int) -> None:
+class LowRank(nn.Layer):
+    """What LoRA adds to a dense layer's output."""
+
+    def __init__(self, down: np.ndarray, up: np.ndarray, scale: float) -> None:
         super().__init__()
-        self.weight, self.bias = parameter(self, inputs, outputs), parameter(self, outputs)
+        self.down, self.up, self.scale = parameter(self, *down.shape), parameter(self, *up.shape), scale
+        self.down.set_value(down.astype(np.float32))
+        self.up.set_value(up.astype(np.float32))
 
     def forward(self, x: Tensor) -> Tensor:
-        return linear(x, self.weight, self.bias)
+        return linear(linear(x, self.down, None, transposed=True) * self.scale, self.up, None, transposed=True)
+
+
+class Linear(nn.Layer):
+    """Its weight is [inputs, outputs] as in Paddle or, if `transposed`, [outputs, inputs] as in PyTorch."""
+
+    def __init__(self, inputs: int, outputs: int, bias: bool = True, transposed: bool = False) -> None:
+        super().__init__()
+        self.weight = parameter(self, outputs, inputs) if transposed else parameter(self, inputs, outputs)
+        self.bias, self.transposed = parameter(self, outputs) if bias else None, transposed
+        self.adapter: LowRank | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = linear(x, self.weight, self.bias, self.transposed)
+        return y if self.adapter is None else y + self.adapter(x).astype(y.dtype)
+
+
+class RMSNorm(nn.Layer):
+    def __init__(self, size: int, epsilon: float) -> None:
+        super().__init__()
+        self.weight, self.epsilon = parameter(self, size), epsilon
+
+    def forward(self, x: Tensor) -> Tensor:
+        if runs_on_cpu(x):
+            return RootMeanSquare.apply(x, self.weight, self.epsilon)
+        x = x.astype("float32")
+        return x / paddle.sqrt((x * x).mean(-1, keepdim=True) + self.epsilon) * self.weight
 
 
 class LayerNorm(nn.Layer):

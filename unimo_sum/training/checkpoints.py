@@ -13,8 +13,8 @@ from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.errors import UserError
 from unimo_sum.extraction.files import write_rankers
 from unimo_sum.metrics.report import Report, build_report
+from unimo_sum.model.families.unimo.loading import save_network
 from unimo_sum.model.folder import ModelFolder, write_settings, write_versioned
-from unimo_sum.model.loading import save_network
 from unimo_sum.model.network import Network
 from unimo_sum.model.weights import write_arrays
 from unimo_sum.prediction.output import deliver

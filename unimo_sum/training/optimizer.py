@@ -1,14 +1,14 @@
 """AdamW with a linear schedule, and with clipping and loss scaling done in one pass over the gradients."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import paddle
-from paddle import Tensor, nn
+from paddle import Tensor
 from paddle.utils import unique_name
 
-from unimo_sum.model.attention import on_cpu
+from unimo_sum.model import ops
 from unimo_sum.model.network import Network
 from unimo_sum.settings import OptimizerSettings
 
@@ -22,21 +22,11 @@ def learning_rate(settings: OptimizerSettings, steps_done: int, total_steps: int
     return settings.learning_rate * (total_steps - steps_done) / max(1, total_steps - warmup)
 
 
-def rate_ratios(network: Network, settings: OptimizerSettings) -> Iterator[tuple[nn.Layer, float]]:
-    """The top layer learns at the full rate, and the embeddings count as one layer below the first."""
-    for depth, layer in enumerate(reversed(network.layers)):
-        yield layer, settings.layer_lr_decay**depth
-    for part in (network.unimo.embeddings, network.unimo.encoder_norm):
-        yield part, settings.layer_lr_decay ** len(network.layers)
-    if network.copy_head is not None:
-        yield network.copy_head, settings.copy_head_lr_ratio
-
-
 class Optimizer:
     def __init__(self, network: Network, settings: OptimizerSettings) -> None:
         self.settings = settings
         self.parameters = [parameter for parameter in network.parameters() if not parameter.stop_gradient]
-        for part, ratio in rate_ratios(network, settings):
+        for part, ratio in network.rate_ratios(settings):
             for parameter in part.parameters():
                 parameter.optimize_attr["learning_rate"] = ratio
         self.adamw = paddle.optimizer.AdamW(
@@ -54,7 +44,7 @@ class Optimizer:
 
     def squared_norm(self) -> Tensor:
         """The squared norm of all gradients, left on the device."""
-        if not on_cpu():  # there a product of two vectors is cuBLAS's dot, and the host waits for each
+        if not ops.on_cpu():  # there a product of two vectors is cuBLAS's dot, and the host waits for each
             return paddle.add_n([paddle._C_ops.squared_l2_norm(parameter.grad) for parameter in self.parameters])
         flat = (parameter.grad.flatten() for parameter in self.parameters)
         return paddle.add_n([paddle.matmul(gradient, gradient) for gradient in flat])

@@ -1,6 +1,7 @@
 """A network for each lane of a CPU. They share their weights, and each adds up gradients of its own."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -15,10 +16,8 @@ from unimo_sum.runtime.lanes import Lanes
 
 class Replicas:
     def __init__(self, network: Network, lanes: Lanes) -> None:
-        self.lanes, self.networks = lanes, [network, *(Network(network.config) for _ in range(lanes.count - 1))]
-        parameters = zip(
-            network.parameters(), *(share_weights(network, each) for each in self.networks[1:]), strict=True
-        )
+        self.lanes, self.networks = lanes, [network, *(replica_of(network) for _ in range(lanes.count - 1))]
+        parameters = zip(*(each.parameters() for each in self.networks), strict=True)
         self.trained = [copies for copies in parameters if not copies[0].stop_gradient]
 
     def backward(self, run: Callable[[Network, Batch, int], Tensor], batch: Batch, seed: int) -> list[Tensor]:
@@ -40,13 +39,11 @@ class Replicas:
         self.lanes.run([partial(add_up, lane) for lane in range(self.lanes.count)])
 
 
-def share_weights(network: Network, replica: Network) -> list[Tensor]:
-    """Put views of the network's weights in place of the replica's own, and return them in the same order."""
-    replica.recompute, layers, views = network.recompute, dict(replica.named_sublayers()), []
-    for name, original in network.named_parameters():
-        owner, _, attribute = name.rpartition(".")
-        views.append(original.detach())
-        views[-1].stop_gradient = original.stop_gradient
-        delattr(layers[owner], attribute)
-        setattr(layers[owner], attribute, views[-1])
-    return views
+def replica_of(network: Network) -> Network:
+    """A copy in training mode, whose parameters are views of the network's weights."""
+    views = {id(parameter): parameter.detach() for parameter in network.parameters()}
+    for parameter in network.parameters():
+        views[id(parameter)].stop_gradient = parameter.stop_gradient
+    replica = deepcopy(network, views)
+    replica.train()
+    return replica

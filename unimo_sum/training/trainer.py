@@ -18,7 +18,7 @@ from unimo_sum.batching.sampling import Sampler
 from unimo_sum.data.spool import Pairs
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.report import Report
-from unimo_sum.model.loading import adapt_network, freeze
+from unimo_sum.model.families.unimo.loading import adapt_network
 from unimo_sum.model.weights import read_arrays
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.progress import show_progress
@@ -52,7 +52,6 @@ def fit(prepared: Prepared) -> tuple[Path, Report | None, State]:
 
     windows = args.long_source == "windows"
     network = adapt_network(folder, settings.network, tokenizer.vocab_size, args.max_seq_len, seed, windows)
-    freeze(network, settings.network)
     stepper = Stepper(network, optimization, thread_count(settings.runtime))
     if optimization.use_amp and not stepper.precision:
         logger.info("Training in fp32: on a CPU, --use_amp needs --amp_dtype bf16 and AVX-512 BF16.")

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from unimo_sum.model.importers import BaiduModel
-from unimo_sum.model.weights import TIED_DECODER, Weights, rename
+from unimo_sum.model.importers import TIED_DECODER, BaiduModel
+from unimo_sum.model.weights import Weights, rename
 
 logger = logging.getLogger(__name__)
 DEFAULTS = {

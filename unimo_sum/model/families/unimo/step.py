@@ -12,7 +12,7 @@ from unimo_sum.errors import UserError
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention
 from unimo_sum.model.config import BLOCK, ModelConfig
-from unimo_sum.model.network import Network
+from unimo_sum.model.families.unimo.network import Unimo
 from unimo_sum.text.tokenizer import Tokenizer
 
 BANNED = -1e9
@@ -31,7 +31,7 @@ def banned_ids(tokenizer: Tokenizer, config: ModelConfig) -> list[int]:
     return [*banned, *range(tokenizer.vocab_size, vocab_size)]
 
 
-def encode(network: Network, ids: Tensor, positions: Tensor, attention: Attention) -> list[Tensor]:
+def encode(network: Unimo, ids: Tensor, positions: Tensor, attention: Attention) -> list[Tensor]:
     """What later steps read of each token, all [tokens, hidden]: each layer's keys and values, then copy keys."""
     hidden = network.embed(ids, positions, paddle.zeros_like(ids))
     entries: list[Tensor] = []
@@ -87,7 +87,7 @@ class Step(nn.Layer):
     One that `encodes` can be fed a source too, over an empty cache. So an export is one graph, with each weight once.
     """
 
-    def __init__(self, network: Network, tokenizer: Tokenizer, encodes: bool = False) -> None:
+    def __init__(self, network: Unimo, tokenizer: Tokenizer, encodes: bool = False) -> None:
         super().__init__()
         self.network, self.encodes = network, encodes
         bias = network.lm_head.decoder_bias.numpy()

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from unimo_sum.errors import UserError
 from unimo_sum.model.config import ModelConfig, write_config
-from unimo_sum.model.copy_head import new_copy_head
+from unimo_sum.model.families.unimo.changes import changed_config
+from unimo_sum.model.families.unimo.copy_head import new_copy_head
+from unimo_sum.model.families.unimo.network import WINDOW_STEPS, Unimo
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.importers import read_weights
-from unimo_sum.model.network import WINDOW_STEPS, Network
-from unimo_sum.model.weights import WORD_EMBEDDINGS, Weights, write_weights
+from unimo_sum.model.importers import TIED_DECODER, WORD_EMBEDDINGS, import_weights
+from unimo_sum.model.weights import Weights, tensor_of, write_arrays
 from unimo_sum.settings import NetworkSettings
 from unimo_sum.text.tokenizer import Tokenizer
 
@@ -22,31 +22,15 @@ WINDOWS = "window_embedding.weight"
 DECODER_BIAS = "lm_head.decoder_bias"
 
 
-def build_network(config: ModelConfig, weights: Weights, origin: Path) -> Network:
-    """Takes what it uses out of `weights`, so that memory holds the model once."""
-    network = Network(config)
-    for name, parameter in network.named_parameters():
-        array = tensor_of(weights, name, origin)
-        if list(array.shape) != list(parameter.shape) or array.dtype.kind != "f":
-            raise UserError(
-                f"{origin}: {name} is {array.dtype} {list(array.shape)}, but its config.json calls for "
-                f"floats {list(parameter.shape)}. The files are not from the same model."
-            )
-        parameter.set_value(np.ascontiguousarray(weights.pop(name), np.float32))
-        parameter.name = name  # optimizer state is keyed by it, and the automatic one differs between runs
-    network.eval()
+def build_network(config: ModelConfig, weights: Weights, origin: Path) -> Unimo:
+    network = Unimo(config)
+    network.take_weights(weights, origin)
     return network
-
-
-def tensor_of(weights: Weights, name: str, origin: Path) -> np.ndarray:
-    if name not in weights:
-        raise UserError(f"{origin} lacks the tensor {name}. Give a whole checkpoint, with its language-model head.")
-    return weights[name]
 
 
 def read_model(folder: ModelFolder) -> tuple[ModelConfig, Weights]:
     """The folder's weights, and its config as far as they bear it out."""
-    config, weights = folder.config, read_weights(folder.path, folder.model_type)
+    config, weights = folder.config, import_weights(folder.path)
     if config.copy_head and not any(name.startswith("copy_head.") for name in weights):
         logger.warning(
             "%s has lost its copy head, as a model does that stock PaddleNLP saves, so it will write worse.\n"
@@ -57,26 +41,16 @@ def read_model(folder: ModelFolder) -> tuple[ModelConfig, Weights]:
     return replace(config, window_embedding=config.window_embedding and WINDOWS in weights), weights
 
 
-def load_network(folder: ModelFolder) -> Network:
+def load_network(folder: ModelFolder) -> Unimo:
     return build_network(*read_model(folder), folder.path)
 
 
 def adapt_network(
     folder: ModelFolder, settings: NetworkSettings, vocab_size: int, max_seq_len: int, seed: int, windows: bool = False
-) -> Network:
-    config, weights = read_model(folder)
-    random = np.random.default_rng(seed)
-    if settings.num_layers:
-        config = replace(config, num_hidden_layers=settings.num_layers)
-    if settings.dropout is not None:
-        config = replace(config, hidden_dropout_prob=settings.dropout, attention_probs_dropout_prob=settings.dropout)
-    config = replace(config, objective=settings.objective or config.objective)
-    if settings.copy_head and not config.copy_head:
-        config = replace(
-            config,
-            copy_head=True,
-            copy_mode="bias" if config.has_slots else "mixture",
-        )
+) -> Unimo:
+    own, weights = read_model(folder)
+    config, random = changed_config(own, settings), np.random.default_rng(seed)
+    if config.copy_head and not own.copy_head:
         weights |= new_copy_head(config.hidden_size, folder.summarizes, random, config.copies_by_bias)
     if (added := vocab_size - config.vocab_size) > 0:
         config = replace(config, vocab_size=vocab_size)
@@ -94,6 +68,7 @@ def adapt_network(
     network = build_network(config, weights, folder.path)
     if network.window_embedding is not None:  # without windows, it gets no gradient
         network.window_embedding.weight.stop_gradient = not windows
+    network.freeze(settings)
     return network
 
 
@@ -105,15 +80,9 @@ def interpolate(table: np.ndarray, rows: int) -> np.ndarray:
     return np.column_stack([np.interp(places, np.arange(len(table)), column) for column in table.T])
 
 
-def freeze(network: Network, settings: NetworkSettings) -> None:
-    embeddings = [network.unimo.embeddings, network.unimo.encoder_norm] if settings.freeze_embeddings else []
-    for layer in [*embeddings, *network.layers[: settings.freeze_layers]]:
-        for parameter in layer.parameters():
-            parameter.stop_gradient = True
-
-
-def save_network(folder: Path, network: Network, tokenizer: Tokenizer) -> None:
+def save_network(folder: Path, network: Unimo, tokenizer: Tokenizer) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     write_config(folder, network.config, tokenizer)
     tokenizer.save_pretrained(folder)
-    write_weights(folder, {name: parameter.numpy() for name, parameter in network.named_parameters()})
+    weights = {name: parameter.numpy() for name, parameter in network.named_parameters()}
+    write_arrays(folder / "model.safetensors", weights | {TIED_DECODER: weights[WORD_EMBEDDINGS]})

@@ -1,0 +1,1 @@
+"""One package for each family of networks. Its `folder` module has its `ModelFolder`."""

@@ -1,0 +1,1 @@
+"""Chat models: Llama, Qwen 2 and 3, and ERNIE 4.5."""

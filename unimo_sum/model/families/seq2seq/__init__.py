@@ -1,0 +1,1 @@
+"""Encoder-decoders: BART, Pegasus, T5 and mT5."""
