@@ -65,6 +65,7 @@ setup(
         "rouge>=1.0.1,<2",
         "sacrebleu>=2.4,<3",
         "safetensors>=0.6,<1",
+        "selectolax>=1.0,<2",
         "tokenizers>=0.20,<1",  # 1.0 has no offsets
         "uvicorn>=0.30,<1",
     ],

@@ -12,7 +12,6 @@ import sys
 import time
 from pathlib import Path
 
-from unimo_sum.data.cleaning import clean
 from unimo_sum.metrics.corpus_scores import tally
 from unimo_sum.metrics.faults import find_faults
 from unimo_sum.metrics.lead_baseline import strongest_lead
@@ -20,6 +19,7 @@ from unimo_sum.metrics.paddlenlp_style import compute_metrics
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
 from unimo_sum.postprocess.render import render
+from unimo_sum.text.cleaning import clean
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.source import read_source
 

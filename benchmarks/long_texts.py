@@ -13,10 +13,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from unimo_sum.data.cleaning import clean
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.text.cleaning import clean
 
 RUNS = [
     "1",

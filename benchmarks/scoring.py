@@ -18,7 +18,7 @@ from contextlib import redirect_stdout
 from itertools import cycle, islice
 from pathlib import Path
 
-from unimo_sum.data.cleaning import clean
+from unimo_sum.text.cleaning import clean_summary
 
 
 def cpu_seconds() -> float:
@@ -36,7 +36,7 @@ def main() -> None:
 
     lines = list(islice(cycle(line for path in args.data for line in path.read_bytes().splitlines()), args.rows))
     rows = [json.loads(line) for line in lines]
-    titles = [clean(row["title"]).strip() for row in rows]  # as `evaluate` reads them
+    titles = [clean_summary(row["title"]).strip() for row in rows]  # as `evaluate` reads them
     # Stand-ins for a model's output: as long as the title, and partly right.
     halves = [(row["title"][: len(row["title"]) // 2], row["content"][: len(row["title"]) // 2]) for row in rows]
     predictions = [" ".join("".join(pair).split()) for pair in halves]

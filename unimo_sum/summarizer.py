@@ -14,6 +14,7 @@ from typing import Any, Literal
 from unimo_sum.batching.examples import convert_example
 from unimo_sum.batching.indices import balanced
 from unimo_sum.data.articles import Article, Text, articles_of
+from unimo_sum.data.settings import CleaningSettings
 from unimo_sum.decoding.backend import Backend
 from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.fitting import what_fits, with_notes, without_the_model
@@ -45,7 +46,7 @@ from unimo_sum.text.tokenizer.layout import Features
 from unimo_sum.text.tokenizer.source import Source
 
 logger = logging.getLogger(__name__)
-GROUPS = (LengthSettings, DecodingSettings, BatchSizeSettings)
+GROUPS = (LengthSettings, DecodingSettings, BatchSizeSettings, CleaningSettings)
 SHORTEST_SOURCE = 8
 WINDOW_BATCHES = 32  # rows are sorted by length within this many batches
 
@@ -57,12 +58,16 @@ class Plan:
     lengths: LengthSettings
     decoding: DecodingSettings
     batch_size: int
+    clean: bool = True
 
     @classmethod
     def of(cls, values: Mapping[str, Any], config: ModelConfig) -> "Plan":
         values = {**values, "task": values.get("task") or next(iter(config.tasks), "")}
         plan = cls(
-            pick(LengthSettings, values), pick(DecodingSettings, values), pick(BatchSizeSettings, values).batch_size
+            pick(LengthSettings, values),
+            pick(DecodingSettings, values),
+            pick(BatchSizeSettings, values).batch_size,
+            pick(CleaningSettings, values).clean,
         )
         if plan.decoding.task not in (config.tasks or [""]):
             cure = f"Give one of: {', '.join(config.tasks)}." if config.tasks else "It was not trained with --tasks."
@@ -145,7 +150,8 @@ class Summarizer:
 
     def stream(self, texts: str | Iterable[Text], **settings: Any) -> Iterator[Summary]:
         """As `summarize`, reading only a few hundred texts ahead."""
-        plan, remaining = self.plan(**settings), articles_of(texts)
+        plan = self.plan(**settings)
+        remaining = articles_of(texts, plan.clean)
         while window := list(islice(remaining, plan.batch_size * WINDOW_BATCHES)):
             yield from self.run(window, plan)
 
@@ -235,7 +241,7 @@ class Summarizer:
             draft = Draft(example["source"], article.settings(plan.decoding), config)
             settings, own_notes = what_fits(draft)
             drafts.append(Draft(example["source"], settings, config) if own_notes else draft)
-            notes.append(own_notes)
+            notes.append(own_notes + article.notes)
             if summary := without_the_model(drafts[row]):
                 summaries[row] = summary
                 on_summary()
@@ -270,7 +276,7 @@ class Summarizer:
         settings = article.settings(plan.decoding)
         summary = extract_abstract(article.text, self._rankers[settings.task], settings)
         on_summary()
-        return with_notes(summary, settings, ())
+        return with_notes(summary, settings, article.notes)
 
     def _in_lanes(
         self, decode: Callable[[list[int], int], None], sources: Mapping[int, Source], done: Container[int], most: int

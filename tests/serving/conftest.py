@@ -36,8 +36,9 @@ class Echo:
     def part_read(self, text, plan):
         return text
 
-    def run(self, texts, plan, on_step):
-        self.rounds.append(list(texts))
+    def run(self, articles, plan, on_step):
+        texts = [article.text for article in articles]
+        self.rounds.append(texts)
         if "endless" in texts:
             while not self.enough.wait(0.001):
                 on_step()

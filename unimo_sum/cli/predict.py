@@ -37,11 +37,11 @@ SETTINGS = (
 
 
 def run(given: dict[str, Any]) -> None:
-    from unimo_sum.data.cleaning import clean
     from unimo_sum.data.reading import read_records
     from unimo_sum.data.records import Record
     from unimo_sum.prediction.job import claimed_output, count_rows, is_file, predict, read_counted
     from unimo_sum.runtime.ranks import world_size
+    from unimo_sum.text.cleaning import clean
 
     job, files = pick(PredictSettings, given), files_to_score(given)
     if (job.predict_file is None) == (job.text is None):

@@ -6,12 +6,14 @@ unimo-sum serve --model_name_or_path checkpoints/model_best --port 8000
 from typing import Any
 
 from unimo_sum import settings
+from unimo_sum.data.settings import CleaningSettings
 from unimo_sum.serving.settings import Limits, ServerSettings
 
 SETTINGS = (
     settings.ModelSettings,
     ServerSettings,
     Limits,
+    CleaningSettings,
     settings.LengthSettings,
     settings.DecodingSettings,
     settings.BatchSizeSettings,

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from unimo_sum.data.cells import cell_text
-from unimo_sum.data.cleaning import clean
 from unimo_sum.data.fields import SOURCES, plain
 from unimo_sum.errors import UserError
 from unimo_sum.settings import DecodingSettings
+from unimo_sum.text.cleaning import clean, cleaning_notes
 
 Text = str | Mapping[str, Any] | None
 WHAT_TO_PASS = 'Pass a list of texts, such as table["content"], or of dicts that each have a "content".'
@@ -21,6 +21,12 @@ class Article:
     text: str
     prefix: str = ""  # in place of the settings' own, unless empty
     keywords: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # on its cleaning, for its summary
+
+    @classmethod
+    def cleaned(cls, raw: str) -> "Article":
+        text = clean(raw)
+        return cls(text, notes=cleaning_notes(raw, text))
 
     @classmethod
     def of(cls, text: str, row: Mapping[str, Any]) -> "Article":
@@ -44,19 +50,20 @@ def text_in(cell: object) -> str:
     return "" if type(cell).__name__ == "NAType" else cell_text(cell)  # pandas' NA cannot be compared
 
 
-def articles_of(texts: str | Iterable[Text]) -> Iterator[Article]:
-    """A caller's texts or dicts, cleaned. A missing value, as in a pandas column, is an empty text."""
+def articles_of(texts: str | Iterable[Text], cleaned: bool = True) -> Iterator[Article]:
+    """A caller's texts or dicts as articles. A missing value, as in a pandas column, is an empty text."""
     if isinstance(texts, Mapping | bytes) or hasattr(texts, "itertuples"):
         raise TypeError(f"A {type(texts).__name__} is not a list of texts. {WHAT_TO_PASS}")
-    return map(article_of, [texts] if isinstance(texts, str) else texts)
+    return (article_of(item, cleaned) for item in ([texts] if isinstance(texts, str) else texts))
 
 
-def article_of(item: Text) -> Article:
+def article_of(item: Text, cleaned: bool) -> Article:
     if isinstance(item, Mapping):
         names = sorted((name for name in item if plain(str(name)) in SOURCES), key=lambda name: name != "content")
         if not names:
             raise TypeError(f"A dict with the keys {', '.join(map(str, item))} has no text. {WHAT_TO_PASS}")
-        return Article.of(article_of(item[names[0]]).text, item)
+        article = article_of(item[names[0]], cleaned)
+        return replace(Article.of(article.text, item), notes=article.notes)
     if isinstance(item, Iterable) and not isinstance(item, str):
         raise TypeError(f"A {type(item).__name__} is not a text. {WHAT_TO_PASS}")
-    return Article(clean(text_in(item)))
+    return Article.cleaned(text_in(item)) if cleaned else Article(text_in(item))

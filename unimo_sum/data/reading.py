@@ -11,7 +11,6 @@ from typing import Any
 
 from unimo_sum.data.cells import cell_text
 from unimo_sum.data.chats import first_exchange, is_chat
-from unimo_sum.data.cleaning import clean, is_segmented, join_words
 from unimo_sum.data.columns import Columns
 from unimo_sum.data.fields import (
     FLAGS,
@@ -30,6 +29,7 @@ from unimo_sum.data.records import Origin, Record, Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.tags import drop_tags
 from unimo_sum.errors import UserError
+from unimo_sum.text.cleaning import clean, clean_summary, is_segmented
 
 logger = logging.getLogger(__name__)
 # A path, several paths, or rows: dicts, a DataFrame or a datasets.Dataset.
@@ -50,6 +50,7 @@ def read_records(
     Without `cleaned`, the texts are those that runs stored before there was cleaning trained on, so that they resume.
     With `tasks`, which name summary columns, a row gives a record for each.
     """
+    cleaned = cleaned and settings.clean
     settings = replace(settings, target_field=",".join(tasks)) if tasks else settings
     # Only training looks for a parallel file that was not named: beside a file to predict, it may be an old output.
     lone_column, find_parallel = LONE_SOURCE if need_source else LONE_TARGET, need_source and need_target
@@ -63,8 +64,8 @@ def read_records(
                 source = clean(raw_source).strip() if cleaned else raw_source
                 if cleaned:
                     # A title may be too short to show that it is segmented, but its source does.
-                    in_words = source != raw_source and is_segmented(raw_source)
-                    references = [clean(join_words(text) if in_words else text).strip() for text in references]
+                    in_words = source != raw_source and is_segmented([raw_source])
+                    references = [clean_summary(text, in_words).strip() for text in references]
                 if settings.drop_tags:
                     references = [drop_tags(text, settings.drop_tags) for text in references]
                 distinct = tuple(dict.fromkeys(filter(None, references)))

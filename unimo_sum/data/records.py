@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from unimo_sum.text.cleaning import cleaning_notes
+
 Rows = Iterator[tuple[int, Mapping[str, Any]]]  # what each format yields: a line or row number, and the row
 
 
@@ -25,3 +27,8 @@ class Record:
     origin: Origin = Origin()
     raw_source: str = ""  # before cleaning; "" unless the record came from a reader
     task: str = ""  # with --tasks, a row gives a record for each
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What its summary should say about the cleaning of its source."""
+        return cleaning_notes(self.raw_source, self.source)

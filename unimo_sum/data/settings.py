@@ -9,7 +9,14 @@ from unimo_sum.settings import CHECKED, option, pick
 
 
 @dataclass(frozen=True, config=CHECKED)
-class FileSettings:
+class CleaningSettings:
+    """Cleaning"""
+
+    clean: bool = option(True, "Take markup out of articles, and join wrapped lines. false: read them as they are.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class FileSettings(CleaningSettings):
     """Reading files"""
 
     source_field: str | None = option(None, "Name or 1-based number of the column that holds the article.")

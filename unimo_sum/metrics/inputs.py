@@ -5,7 +5,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from unimo_sum.data.cleaning import clean
 from unimo_sum.data.fields import MORE_REFERENCES, PREDICTION, SOURCES, plain, show_columns
 from unimo_sum.data.readers.streams import display_name
 from unimo_sum.data.reading import prediction_rows, read_records, tables_of, text_of
@@ -13,6 +12,7 @@ from unimo_sum.data.records import Origin, Record
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.faults import bare
+from unimo_sum.text.cleaning import clean
 
 Texts = str | os.PathLike[str] | Iterable[Any]  # a path, a table, or one value for each row
 # Ours, then those of LLaMA-Factory, Transformers' pipelines and other tools.

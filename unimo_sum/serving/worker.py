@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
-from unimo_sum.data.cleaning import clean
+from unimo_sum.data.articles import Article
 from unimo_sum.serving.cost import round_cost, text_cost
 from unimo_sum.serving.evidence import evidence_for, source_as_read
 from unimo_sum.serving.metrics import Metrics
@@ -138,13 +138,13 @@ class Worker:
         plan, articles = texts[0][0].plan, []
         for _, text in texts:
             on_step()
-            articles.append(clean(text))
+            articles.append(Article.cleaned(text) if plan.clean else Article(text))
         summaries = self.summarizer.run(articles, plan, on_step=on_step)
         for (job, text), article, summary in zip(texts, articles, summaries, strict=True):
             if not job.explain:
                 yield ServedSummary(**asdict(summary))
                 continue
-            source, evidence = source_as_read(article, self.summarizer.part_read(article, plan)), []
+            source, evidence = source_as_read(article.text, self.summarizer.part_read(article.text, plan)), []
             for candidate in summary.candidates:
                 on_step()
                 evidence.append(evidence_for(candidate, text, source))

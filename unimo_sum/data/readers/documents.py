@@ -3,12 +3,26 @@
 import re
 from collections.abc import Callable
 
-from unimo_sum.data.readers.streams import read_text
+from unimo_sum.data.readers.streams import read_text, suffix_of
+from unimo_sum.text.cleaning import Markup
 
 # From a file's path and --encoding to its text. A file that it cannot read is a UserError.
 DocumentReader = Callable[[str, str], str]
-DOCUMENTS: dict[str, DocumentReader] = dict.fromkeys([".html", ".htm", ".xhtml", ".md", ".markdown"], read_text)
+MARKED_UP: dict[str, Markup] = {
+    ".html": "html",
+    ".htm": "html",
+    ".xhtml": "html",
+    ".md": "markdown",
+    ".markdown": "markdown",
+}
+DOCUMENTS: dict[str, DocumentReader] = dict.fromkeys(MARKED_UP, read_text)
 PAGE_START = re.compile(r"\s*<(!doctype html|html[\s>])", re.I)
+
+
+def markup_of(name: str) -> Markup | None:
+    """The markup in the text that is read from a file of this name, or None if the name does not tell."""
+    suffix = suffix_of(name)
+    return MARKED_UP.get(suffix, "none") if suffix in DOCUMENTS else None
 
 
 def starts_page(line: str) -> bool:
