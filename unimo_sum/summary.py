@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 SHORT, NO_PREFIX, NO_KEYWORDS = "short source", "prefix does not fit", "keywords do not fit"
-MUCH_CLEANED = "much removed by cleaning"
+MUCH_CLEANED, NO_STOPS = "much removed by cleaning", "no sentence ends found"
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Summary:
     truncated: bool = False  # the source was shortened
     candidates: tuple[str, ...] = ()  # distinct, best first; the first is `text`
     unsupported: tuple[str, ...] = ()  # its quantities and Latin-script words that the source does not have
-    notes: tuple[str, ...] = ()  # of SHORT, NO_PREFIX, NO_KEYWORDS and MUCH_CLEANED
+    notes: tuple[str, ...] = ()  # of those above
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> "Summary":

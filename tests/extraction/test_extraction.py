@@ -8,8 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unimo_sum import Summarizer, UserError, train
+from unimo_sum.data.articles import Article
 from unimo_sum.extraction.choosing import extract_abstract
-from unimo_sum.extraction.quotable import quotable_sentences, without_noises
+from unimo_sum.extraction.extractor import Extractor
+from unimo_sum.extraction.files import read_rankers, write_quoter
+from unimo_sum.extraction.quotable import quotable_sentences
 from unimo_sum.extraction.ranker import fit_ranker
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.text.sentences import whole_sentences
@@ -37,6 +40,11 @@ def ranker():
 
 def abstract(source, ranker, **settings):
     return extract_abstract(source, ranker, DecodingSettings(**settings))
+
+
+def quoted(source, **settings):
+    """With the built-in ranker."""
+    return next(Extractor().write([Article(source)], DecodingSettings(**settings)))
 
 
 def test_it_learns_what_abstracts_take_and_finds_it_in_a_far_longer_source(ranker):
@@ -80,7 +88,7 @@ def test_a_floor_adds_sentences_and_nothing_is_said_twice(ranker):
         ("", "", True, ()),
         ("…… !!", "", True, ()),
         ("Bana celo diru.", "Bana celo diru.", True, ("short source",)),
-        ("bana " * 1000, "bana " * 200, False, ()),
+        ("Bana " * 1000 + "celo.", " ".join(["Bana"] * 200), False, ()),
     ],
 )
 def test_sources_with_nothing_to_choose_from(ranker, source, text, finished, notes):
@@ -103,20 +111,74 @@ def test_only_whole_statements_stand_alone():
 
 
 @pytest.mark.parametrize(
-    ("said", "quoted"),
+    ("dateline", "sentence"),
     [
-        ("好，那么我们我们的这个方案其实很简单，对吧。", "我们的方案很简单。"),
-        ("所以说，就是 2020 年的话，嗯，要把那个成本降下来。", "2020年，要把成本降下来。"),
-        *((text, text) for text in ("二零二零年，那么多人看重其实力。", "他说的话，就在这个月应验了。")),
+        ("(Wire)", "The ferry is back."),
+        ("Oslo (Wire)", "The ferry is back."),
+        ("MARROW BAY -- ", "The ferry is back."),
+        ("石桥社青岚3月1日电(记者 王宁) ", "新桥今日通车。"),
+        ("", "Marrow Inc. (MRW) CEO Ada Holt quit."),
+        ("", "The Harbor Board (HB) Director said so."),
+        ("", "NATO -- Europe's shield -- met today."),
+        ("", "那不勒斯队其实就是一步一步地赢了，那个研究研究生就业的人说。"),
     ],
 )
-def test_noises_of_speech_go_and_words_that_look_like_them_stay(said, quoted):
-    assert without_noises(said) == quoted
+def test_only_a_dateline_is_left_out(dateline, sentence):
+    assert [each.text for each in quotable_sentences(dateline + sentence)] == [sentence]
 
 
-def test_written_chinese_is_quoted_as_it_stands():
-    source = "新桥今日通车，全长三公里，连接南北两岸的居民区与工业园区。" * 4 + "因此，这个方案获得通过。"
-    assert quotable_sentences(source)[-1].text == "因此，这个方案获得通过。"
+PIECES = "其实 那个 嗯 我们我们 的 新桥 。 ， ？ “ ” Ferry Dr. U.S. back (Wire) -- . 3 [1]"
+
+
+@given(st.lists(st.sampled_from([*PIECES.split(), " ", "  ", "\n", '"']), max_size=60), st.none() | st.integers(1, 3))
+def test_every_sentence_of_an_abstract_stands_in_the_source(pieces, count):
+    source = "".join(pieces)
+    remaining = quoted(source, num_sentences=count).text
+    for sentence in (each.text for each in quotable_sentences(source)):
+        assert sentence in source
+        if remaining.startswith(sentence):
+            remaining = remaining.removeprefix(sentence).lstrip()
+    assert remaining in source
+
+
+@pytest.mark.parametrize("source", [" ".join(WORDS), "新桥今日通车市民出行更加方便" * 20])
+def test_a_source_with_no_stops_says_so(source):
+    found = quoted(source)
+    assert (found.finished, found.notes) == (False, ("no sentence ends found",))
+    assert 190 < len(found.text) <= 200
+    assert source.startswith(found.text + " " * source.isascii())
+
+
+def test_no_rare_term_and_no_number_is_stored():
+    rows = [(f"Ward 4417 is full. {row['content']}", row["title"]) for row in ROWS]
+    rows[:5] = [(f"Quill has 5550142. {source}", f"Quill has 5550142.\n{text}") for source, text in rows[:5]]
+    write_quoter(Path(), {"": fit_ranker(rows + rows[:5] * 9)}, DecodingSettings())
+    stored = Path("sentence_rankers.json").read_text(encoding="utf-8")
+    assert [word for word in ('"decided"', "quill", '"5550142"', '"4417"') if word in stored] == ['"decided"']
+    (found,) = Extractor(read_rankers(Path())).write([Article(report(600)["content"])], DecodingSettings())
+    assert report(600)["title"].split("\n")[0] in found.text
+
+
+@pytest.mark.parametrize(
+    ("point", "after"),
+    [
+        ("Engineers found that the dam will fail within a year unless it is drained.", ""),
+        ("The main finding is that the dam must be drained.", report(1, sentences=60)["content"]),
+        ("The dam must be drained before the spring floods come.", "\nReferences\n" + report(1, 60)["content"]),
+    ],
+)
+def test_with_no_training_the_point_at_the_end_of_a_long_report_is_quoted(point, after):
+    assert point in quoted(f"{report(0, sentences=1000)['content']} {point} {after}").text
+
+
+def test_with_no_training_chinese_is_quoted_by_its_subject():
+    source = (
+        "青岚市新图书馆将于五月开放，藏书八十万册，市民可免费借阅。他笑着说天气真好。门口的小吃店生意不错。"
+        "新图书馆的藏书是旧馆的三倍，开放后市民凭身份证即可借阅。你会去吗？"
+    )
+    found = quoted(source, num_sentences=2, keywords=("博物馆",))
+    assert found.text == "".join(whole_sentences(source)[0][::3])
+    assert found.notes == ("keywords do not fit",)
 
 
 def test_a_recipe_learns_to_choose_sentences_and_its_export_and_a_resumed_run_do_too(base_folder):

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from unimo_sum.decoding.constraints import LONG_PHRASE, banned_pattern, fold
 from unimo_sum.extraction.quotable import MOST_CHARS, joined, quotable_sentences
-from unimo_sum.extraction.ranker import Ranker, units_of
+from unimo_sum.extraction.ranker import Ranker
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.summary import NO_PREFIX, SHORT, Summary
+from unimo_sum.summary import NO_PREFIX, NO_STOPS, SHORT, Summary
+from unimo_sum.text.folding import banned_pattern, fold
+from unimo_sum.text.scripts import has_cjk
+from unimo_sum.text.sentences import whole_sentences
 
 MOST_SAID = 0.6  # of a sentence's terms, which those chosen before it may hold
-LONGEST_UNBROKEN = 1000  # characters; a text without stops is not one sentence
+LONG_PHRASE = 12  # units that an abstract does not repeat
+LONGEST_SENTENCE = 1000  # characters
+LONGEST_HEADLINE, UNBROKEN_CHARS = 40, 200  # the units that need no stop, and what is given of more with none
 
 
 class Extract:
@@ -76,28 +80,39 @@ def choose(
 
 
 def extract_abstract(source: str, ranker: Ranker, asked: DecodingSettings) -> Summary:
-    sentences, notes = quotable_sentences(source), list[str]()
-    if asked.max_chars and len(asked.prefix) >= asked.max_chars:
-        asked, notes = replace(asked, prefix=""), [NO_PREFIX]
+    sentences, notes = quotable_sentences(source), []
     if not sentences:
         return Summary()
-    texts, banned = [each.text for each in sentences], banned_pattern(asked.banned_words)
-    units = list(map(units_of, texts))
-    scores = ranker.scores(units)
+    if asked.max_chars and len(asked.prefix) >= asked.max_chars:
+        asked, notes = replace(asked, prefix=""), [NO_PREFIX]
+    texts, units = [each.text for each in sentences], [each.units for each in sentences]
+    scores, banned = ranker.scores(sentences), banned_pattern(asked.banned_words)
     allowed = (index for index, text in enumerate(texts) if not (banned and banned.search(fold(text))))
     order = sorted(allowed, key=lambda index: (not sentences[index].stands_alone, -scores[index]))
-    usable = [index for index in order if len(texts[index]) <= LONGEST_UNBROKEN]
+    usable, limit = [index for index in order if len(texts[index]) <= LONGEST_SENTENCE], LONGEST_SENTENCE
+    if len(texts) == 1 and len(units[0]) > LONGEST_HEADLINE and whole_sentences(texts[0])[1]:
+        usable, limit = [], UNBROKEN_CHARS
+        notes.append(NO_STOPS)
     # Each further candidate does without one more of the best sentences.
     best, *others = (choose(usable[skip:], texts, units, ranker, asked) for skip in range(asked.num_candidates))
-    truncated = len(source) > MOST_CHARS
-    if not best.chosen:  # not one sentence fits
-        text = (asked.prefix + texts[order[0]] if order else "")[: asked.max_chars or LONGEST_UNBROKEN]
-        return Summary(text, 0.0, False, truncated, (text,) * bool(text), notes=tuple(notes))
-    if len(best.chosen) == len(texts):
-        notes.append(SHORT)
-    candidates = tuple(dict.fromkeys(each.text() for each in (best, *filter(obeys, others))))
-    score = float(scores[best.chosen].mean())
-    return Summary(candidates[0], score, SHORT in notes or obeys(best), truncated, candidates, notes=tuple(notes))
+    if best.chosen:
+        candidates = tuple(dict.fromkeys(each.text() for each in (best, *filter(obeys, others))))
+        is_whole = len(best.chosen) == len(texts)
+        summary = Summary(candidates[0], float(scores[best.chosen].mean()), is_whole or obeys(best))
+        if is_whole:
+            notes.append(SHORT)
+    else:  # not one sentence fits
+        text = cut_at_a_word(asked.prefix + texts[order[0]], asked.max_chars or limit) if order else ""
+        summary, candidates = Summary(text, finished=False), (text,) if text else ()
+    return replace(summary, truncated=len(source) > MOST_CHARS, candidates=candidates, notes=tuple(notes))
+
+
+def cut_at_a_word(text: str, limit: int) -> str:
+    """At most `limit` characters, and if it can be helped no half of a Latin word or a number."""
+    end = limit
+    while 0 < end < len(text) and not (text[end].isspace() or has_cjk(text, end - 1, end + 1)):
+        end -= 1
+    return text[: end or limit].rstrip()
 
 
 def obeys(extract: Extract) -> bool:

@@ -1,12 +1,14 @@
 """The rankers in a model's folder: one for each task that writes abstracts."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from unimo_sum.errors import UserError
 from unimo_sum.extraction.ranker import Ranker
-from unimo_sum.model.folder import RANKERS_FILE, read_versioned, write_versioned
+from unimo_sum.model.folder import read_versioned, write_settings, write_versioned
+from unimo_sum.model.locate import RANKERS_FILE
+from unimo_sum.settings import DecodingSettings, LengthSettings
 
 Rankers = Mapping[str, Ranker]  # by task; "" is the one kind of a model without tasks
 
@@ -21,4 +23,11 @@ def read_rankers(folder: Path) -> Rankers:
 
 def write_rankers(folder: Path, rankers: Rankers) -> None:
     if rankers:
-        write_versioned(folder / RANKERS_FILE, {"tasks": {task: asdict(own) for task, own in rankers.items()}})
+        tasks = {task: asdict(own.without_rare_terms()) for task, own in rankers.items()}
+        write_versioned(folder / RANKERS_FILE, {"tasks": tasks})
+
+
+def write_quoter(folder: Path, rankers: Rankers, decoding: DecodingSettings) -> None:
+    """Make an existing folder a whole model that only quotes: it has no network and no vocabulary."""
+    write_rankers(folder, rankers)
+    write_settings(folder, LengthSettings(), replace(decoding, extractive=True))

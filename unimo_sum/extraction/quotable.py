@@ -1,73 +1,61 @@
-"""A source's sentences as an abstract can quote them: without a dateline or, in a transcript, the noises of speech."""
+"""A source's sentences as an abstract can quote them: word for word, less a dateline."""
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
-from unimo_sum.decoding.whole_words import NUMERALS
-from unimo_sum.text.scripts import HAN, has_cjk
-from unimo_sum.text.sentences import whole_sentences
+from unimo_sum.text.folding import fold
+from unimo_sum.text.scripts import CJK, has_cjk
+from unimo_sum.text.sentences import split_sentences, whole_sentences
 
 MOST_CHARS = 1_000_000  # of a source
-DATELINE = re.compile(r"\A(?:[A-Z][\w.'-]*,? ){0,6}(?:\([A-Z][\w. ]{1,20}\) *(?:--|—)?|(?:--|—)) *(?=[A-Z0-9\"“])")
+UNIT = re.compile(rf"[^\W_{CJK}]+|[^\W_]")
+PLACE, AGENCY, DASH = r"(?:[A-Z][\w.'-]{0,20},? ){1,6}", r"\([A-Z][\w. ]{1,20}\) *", r"(?:--|—|–) *"
+DATELINE = re.compile(
+    rf"\A(?:(?:{AGENCY}(?:{DASH})?"
+    rf"|{PLACE}{AGENCY}(?<! )"  # with a space, as in "Tesla (TSLA) CEO", it is the subject
+    rf"|(?:{PLACE}{AGENCY}|(?=[A-Z]{{3}}){PLACE}){DASH}(?![^.]{{0,200}}{DASH}))(?=[A-Z0-9\"“])"
+    r"|\w{1,20}(?:日电|[报网]讯|(?<=新浪..)讯)(?:\s*[(（][^()（）]{1,30}[)）]|\s)\s*)"
+)
 SPEECH, SPOKEN_SHARE = re.compile("这个|那个|就是|然后|那么|其实"), 1 / 100  # of the characters
-CLAUSE_START = "(?:^|(?<=[，、：]))"
-NOISES = [  # and what is kept of each; what stands around one tells it from a part of a word
-    (re.compile(pattern), kept)
-    for pattern, kept in (
-        (rf"(?<=[{HAN}，。]) | (?=[{HAN}，。])", ""),
-        (r"[嗯呃啊]+|，?(?:对吧|是吧|对不对)|(?<![说讲])的话(?=，)|呢(?=，)|我觉得", ""),
-        (r"(?<!也)就是说(?![明服话法])|(?<![尤极与])其实(?![力际施现践验质用体行])", ""),
-        (rf"(?![{NUMERALS}]{{4}})([{HAN}]{{2,6}}?)\1+", r"\1"),
-        (r"([我你他她它这那就在把是])\1+", r"\1"),
-        (r"(?<=[的是在把对有个了和跟去于从做到让给为用些种])(?:这个|那个)+(?![，。？！的是月])", ""),
-        (
-            rf"{CLAUSE_START}(?:(?:好的|好|对|OK|ok|是的|这个|那个|那)，|那么(?![多大小长高好快久])|然后|就是|那(?![么个些样里边时种天次儿年]))+",
-            "",
-        ),
-        (r"^(?:所以说(?![明服])|所以|因此|但是|而且|另外(?!一)|同时|当然|并且|，)+", ""),
-        (r"，+(?=[，。？！])", ""),
-    )
-]
-WHOLE = re.compile(
-    r"[^a-z，。、,.)）”].*(?<! )[。！!.][\"”’」』)）]*", re.DOTALL
-)  # a statement, from its start to its end
+STATEMENT = re.compile(r"[^a-z，。、,.)）”].*(?<! )[。！!.][\"”’」』)）]*(?:\[[^\[\]]{1,15}\]){0,9}")
 PAIRED = dict(zip("“（(《「", "”）)》」", strict=True))
 
 
 @dataclass(frozen=True)
 class Sentence:
     text: str
+    units: list[str]
     stands_alone: bool  # false for a heading, a question or a part of a quotation, which are only a last resort
 
 
+def units_of(text: str) -> list[str]:
+    """Folded words, and Chinese characters."""
+    return UNIT.findall(fold(text))
+
+
 def quotable_sentences(source: str) -> list[Sentence]:
-    source = DATELINE.sub("", source[:MOST_CHARS].strip())
-    spoken, (whole, rest) = is_spoken(source), whole_sentences(source)
-    texts = (without_noises(text) if spoken else " ".join(text.split()) for text in (*whole, rest))
-    return [Sentence(text, stands_alone(text)) for text in texts if any(map(str.isalnum, text))]
+    texts = map(str.strip, split_sentences(DATELINE.sub("", source[:MOST_CHARS].strip())))
+    return [Sentence(text, units, stands_alone(text)) for text in texts if (units := units_of(text))]
 
 
 def is_spoken(source: str) -> bool:
+    """Whether it reads as a transcript of spoken Chinese."""
     return len(SPEECH.findall(source)) > SPOKEN_SHARE * len(source)
 
 
-def without_noises(sentence: str) -> str:
-    for pattern, kept in NOISES:
-        sentence = pattern.sub(kept, sentence)
-    return sentence
-
-
 def stands_alone(text: str) -> bool:
-    closed = text.count('"') % 2 == 0 and all(
-        text.count(opener) == text.count(closer) for opener, closer in PAIRED.items()
-    )
-    return closed and bool(WHOLE.fullmatch(text))
+    is_closed = all(text.count(opener) == text.count(closer) for opener, closer in PAIRED.items())
+    return is_closed and text.count('"') % 2 == 0 and bool(STATEMENT.fullmatch(text))
 
 
 def joined(sentences: list[str], in_lines: bool) -> str:
-    """A sentence without a stop always ends its line, or it would run into the next."""
-    text = ""
-    for before, sentence in zip(["", *sentences], sentences, strict=False):
-        has_ended = not in_lines and not whole_sentences(before)[1]
-        text += ("" if not before or (has_ended and has_cjk(before[-1])) else " " if has_ended else "\n") + sentence
-    return text
+    """The sentences as one text. One without a stop always ends its line, or it would run into the next."""
+    parts = sentences[:1]
+    for before, sentence in pairwise(sentences):
+        if in_lines or whole_sentences(before)[1]:
+            parts.append("\n")
+        elif not has_cjk(before[-2:]):
+            parts.append(" ")
+        parts.append(sentence)
+    return "".join(parts)

@@ -1,0 +1,56 @@
+"""The writer that quotes: with a trained model's rankers, or with none."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from unimo_sum.data.articles import Article
+from unimo_sum.extraction.choosing import extract_abstract
+from unimo_sum.extraction.quotable import MOST_CHARS, is_spoken, units_of
+from unimo_sum.extraction.ranker import FEATURES, Ranker, is_chinese
+from unimo_sum.settings import DecodingSettings
+from unimo_sum.summary import NO_KEYWORDS, Summary
+
+# The built-in rankers' weights are rounded from those fitted to news and to meetings. But news says its point first,
+# where a report may keep it for the end, so those of ENDING are set by hand to bring such a sentence in.
+WRITTEN = {"early": 0.1, "place": -0.05, "odd_size": -0.035, "central": 0.125, "dangling": -0.03, "personal": -0.1}
+SPOKEN = {"odd_size": -0.06, "central": 0.08, "recurring": 0.13, "personal": -0.27, "fillers": -0.23}
+ENDING = {"concludes": 0.2, "closes": 0.3}
+# An abstract's length in units, and the weights.
+ENGLISH = 48.0, WRITTEN | ENDING | {"names": 0.08}
+CHINESE = 110.0, WRITTEN | ENDING
+SPOKEN_CHINESE = 140.0, SPOKEN
+USUAL_SOURCE = 25  # times its abstract. A source of ten times that gets an abstract of twice the length
+
+
+class Extractor:
+    def __init__(self, rankers: Mapping[str, Ranker] | None = None) -> None:
+        """`rankers` are by task. A task that has none gets the built-in one of each article's language."""
+        self.rankers = rankers or {}
+
+    def write(self, articles: Sequence[Article], decoding: DecodingSettings) -> Iterator[Summary]:
+        """An abstract of each article, in order."""
+        for article in articles:
+            asked = article.settings(decoding)
+            ranker = self.rankers.get(asked.task or "") or built_in_ranker(self.part_read(article.text))
+            summary = extract_abstract(article.text, ranker, asked)
+            if summary != Summary() and not all(word in summary.text for word in asked.keywords):
+                summary = replace(summary, notes=(*summary.notes, NO_KEYWORDS))
+            yield replace(summary, notes=summary.notes + article.notes)
+
+    def part_read(self, text: str) -> str:
+        return text[:MOST_CHARS]
+
+
+def built_in_ranker(source: str) -> Ranker:
+    """The one for this kind of source, with a length that suits it."""
+    units = units_of(source)
+    by_pairs = is_chinese(units)
+    if not by_pairs:
+        length, weights = ENGLISH
+    elif is_spoken(source):
+        length, weights = SPOKEN_CHINESE
+    else:
+        length, weights = CHINESE
+    length *= 1 + math.log10(max(len(units) / (USUAL_SOURCE * length), 1))
+    return Ranker(by_pairs, in_lines=False, length=length, weights=[weights.get(name, 0) for name in FEATURES])
