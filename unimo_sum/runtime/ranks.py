@@ -20,8 +20,10 @@ from unimo_sum.errors import UserError
 from unimo_sum.runtime.startup import import_paddle
 
 START_SECONDS = 900  # for all ranks to appear, as in Paddle
-# A machine that is off or unplugged is given up after a minute. A busy or paused process's system still answers.
+# A machine that is off or unplugged is given up after a minute, or after the system's own retries if a message was
+# under way. The system of a busy or paused process still answers.
 KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+SECONDS_TO_NAME = 40  # the rest of that minute, once a collective has given up
 LONGEST_SHOWN = 40  # characters of a value in a message; longer ones are hashes
 CHECKPOINT = "the checkpoint to resume"
 
@@ -110,7 +112,7 @@ def together() -> Iterator[None]:
         except RuntimeError as error:
             if "gloo/transport" not in str(error):
                 raise
-            ended, _, _ = select.select([link.socket for link in others], [], [], 5)
+            ended, _, _ = select.select([link.socket for link in others], [], [], SECONDS_TO_NAME)
             for link in others:
                 if link.socket in ended:
                     link.receive()
