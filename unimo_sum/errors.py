@@ -1,4 +1,4 @@
-"""The one exception that a user's mistake raises."""
+"""The exception that a user's mistake raises."""
 
 import re
 
@@ -11,6 +11,10 @@ class UserError(ValueError):
 
     def __init__(self, message: str = "") -> None:
         super().__init__(without_passwords(message))
+
+
+class EndpointError(UserError):
+    """An endpoint can be asked nothing more, whatever the article."""
 
 
 def without_passwords(message: str) -> str:

@@ -6,6 +6,10 @@ from typing import Any
 
 SHORT, NO_PREFIX, NO_KEYWORDS = "short source", "prefix does not fit", "keywords do not fit"
 MUCH_CLEANED, NO_STOPS = "much removed by cleaning", "no sentence ends found"
+# Why an endpoint gave a row no summary.
+REFUSED, FILTERED, EMPTY_REPLY, CUT_OFF = "refused", "filtered", "empty reply", "reply cut off"
+NO_REPLY, TOO_LONG, BANNED_WORD = "no reply", "too long for the model", "reply has a banned word"
+CONTROLS_MISSED = "reply misses a control"  # it is given all the same
 
 
 @dataclass(frozen=True)
