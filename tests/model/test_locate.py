@@ -1,7 +1,9 @@
 """Both hubs are stood in for by a server of the test's own, on loopback."""
 
 import hashlib
+import io
 import json
+import logging
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -27,7 +29,8 @@ def point_at(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(hf_api.api, "endpoint", address)
         template = address + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        for module in (file_download, constants):  # where the client keeps it before its 1.0, and since
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
 
     def loopback_only(host, *rest, resolve=socket.getaddrinfo):
         if host != "127.0.0.1":
@@ -64,6 +67,10 @@ def hub(point_at):
             self.wfile.write(self.body() or b"")
 
         def body(self):
+            if self.path.startswith("/api/models/maker/bert/tree/"):  # which the client asks for since its 1.0
+                sizes = {path.rpartition("/")[2]: len(content) for path, content in server.files.items()}
+                tree = [{"type": "file", "path": name, "size": size, "oid": COMMIT} for name, size in sizes.items()]
+                return json.dumps(tree).encode()
             if self.path.startswith("/api/models/maker/bert"):
                 siblings = [{"rfilename": path.rpartition("/")[2]} for path in server.files]
                 return json.dumps({"id": "maker/bert", "sha": COMMIT, "siblings": siblings}).encode()
@@ -198,3 +205,11 @@ def test_a_model_on_baidus_hub_is_fetched_once(hub, name, files, layers, summari
     assert ((folder.path / "model_state.pdparams").read_bytes(), folder.summarizes) == (b"weights", summarizes)
     assert ModelFolder.open(name).config.num_hidden_layers == layers
     assert sorted(hub.asked) == sorted(hub.files)
+
+
+def test_the_clients_own_log_shows_no_password(hub, monkeypatch):
+    shown = io.StringIO()
+    monkeypatch.setattr(logging.getLogger("huggingface_hub"), "handlers", [logging.StreamHandler(shown)])
+    with hubs.talking_to_hub("maker/bert"):
+        logging.getLogger("huggingface_hub.file_download").warning("Retrying %s", "http://me:sesame@mirror.test/a")
+    assert shown.getvalue() == "Retrying http://***@mirror.test/a\n"

@@ -14,6 +14,7 @@ from unimo_sum.model.config import CONFIG_FILES, write_json
 from unimo_sum.model.importers import BaiduModel, baidu_models
 from unimo_sum.model.weights import weight_files
 from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.runtime.log import hide_passwords
 from unimo_sum.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
@@ -63,7 +64,8 @@ def from_hugging_face(name: str, revision: str | None, weights: bool) -> Path:
 
     with talking_to_hub(name):
         with suppress(errors.LocalEntryNotFoundError):
-            folder = Path(snapshot_download(name, revision=revision, local_files_only=True))
+            # With no pattern, the client's 1.x refuses a cached folder that lacks any file of the repository.
+            folder = Path(snapshot_download(name, revision=revision, allow_patterns=[], local_files_only=True))
             if is_fetched({file.name for file in folder.iterdir()}, weights):
                 return folder
         listed = {file.rfilename for file in model_info(name, revision=revision, timeout=TIMEOUT).siblings or []}
@@ -89,6 +91,8 @@ def talking_to_hub(name: str) -> Iterator[None]:
 
     endpoint, xet_was_disabled = constants.ENDPOINT, constants.HF_HUB_DISABLE_XET
     constants.HF_HUB_DISABLE_XET = True  # Xet takes large files from Hugging Face's own servers, past any mirror
+    for handler in logging.getLogger("huggingface_hub").handlers:  # each retry logs its address
+        handler.addFilter(hide_passwords)
     try:
         yield
     # Each is raised from None, as the cause would print an address that may hold a password.

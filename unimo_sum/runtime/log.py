@@ -15,6 +15,12 @@ def tell_user(message: str) -> None:
     print(visible(without_passwords(message)), file=sys.stderr, flush=True)
 
 
+def hide_passwords(record: logging.LogRecord) -> bool:
+    """A filter for another library's log. It lets every record pass, without the passwords of addresses."""
+    record.msg, record.args = without_passwords(record.getMessage()), ()
+    return True
+
+
 class StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
