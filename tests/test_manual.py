@@ -187,7 +187,7 @@ def test_a_chinese_page_has_only_commands_that_are_run_above(english, chinese):
 @pytest.mark.parametrize("page", [*GUIDES, *TWINS.values()])
 def test_flags_in_the_text_exist(page):
     known = {name for command in COMMANDS for group in command_module(command).SETTINGS for name in names(group)}
-    assert set(re.findall(r"[` ]--(\w+)", prose(page))) - known - {"config"} - OTHER_PROGRAMS_FLAGS == set()
+    assert set(re.findall(r"[` ]--(\w+)", prose(page))) - known - {"config", "help"} - OTHER_PROGRAMS_FLAGS == set()
 
 
 def test_the_guides_quote_every_warning():
@@ -219,11 +219,18 @@ def links():
         yield from ((file, ROOT / link) for link in re.findall(r"docs/[\w.-]+\.md(?:#[\w-]+)?", read(file)))
 
 
-def test_links_and_their_anchors_resolve():
-    def resolves(link):
-        path, _, anchor = unquote(str(link.relative_to(ROOT))).partition("#")
-        return (ROOT / path).exists() and (not anchor or anchor in anchors_of(path))
+def resolves(link):
+    path, _, anchor = unquote(str(link.relative_to(ROOT))).partition("#")
+    return (ROOT / path).exists() and (not anchor or anchor in anchors_of(path))
 
-    found = list(links())
-    assert len(found) > 100
-    assert [f"{file.name}: {link.name}" for file, link in found if not resolves(link)] == []
+
+def test_links_and_their_anchors_resolve():
+    assert [f"{file.name}: {link.name}" for file, link in links() if not resolves(link)] == []
+    assert resolves(ROOT / "docs/scores.md#json")
+    assert not any(resolves(ROOT / link) for link in ("docs/scores.md#no-such-heading", "docs/no-such-page.md"))
+
+
+def test_every_page_is_linked_from_another():
+    targets = ((file, Path(str(link).partition("#")[0]).resolve()) for file, link in links())
+    linked = {page for file, page in targets if page != file.resolve()}
+    assert [page.name for page in ROOT.glob("docs/*.md") if page.resolve() not in linked] == []

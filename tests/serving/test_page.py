@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from unimo_sum import Summarizer
+from unimo_sum import Summarizer, summary
 from unimo_sum.summarizer import Summary
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -246,3 +246,10 @@ def test_a_stalled_failing_busy_or_stopped_server_gets_a_message(visit, serve, e
 def test_both_languages_have_every_phrase(visit, serve):
     words = visit(serve().url).evaluate("import('./words.js').then((module) => module.WORDS)")
     assert words["en"].keys() == words["zh"].keys()
+    assert {note for name, note in vars(summary).items() if name.isupper() and isinstance(note, str)} < set(words["en"])
+
+
+def test_the_page_says_when_cleaning_took_much_of_an_article(visit, serve, export):
+    page = visit(serve(lambda: Summarizer.from_pretrained(export)).url)
+    submit(page, article=f"<p>老街夜市明日开放，游客可免费停车。</p><div hidden>{'湖边公园今日开放。' * 5}</div>")
+    expect(page.locator("#notes")).to_contain_text("清理时删去了文章的大量文字")

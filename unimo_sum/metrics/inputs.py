@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from unimo_sum.data.fields import MORE_REFERENCES, PREDICTION, SOURCES, plain, show_columns
@@ -93,6 +94,9 @@ def text_or_nothing(cell: Any) -> str:
 
 def in_order_of(references: Sequence[Record], predictions: list[Prediction], name: str) -> list[Prediction]:
     """The predictions, each beside the reference of its own article, as its table may have been sorted since."""
+    if not any(row.article or row.title for row in predictions):
+        return predictions
+    letters = cache(lambda text: bare(clean(text)))  # what is left of a text, whatever file it has been through
     ours = [(letters(row.article), letters(row.title)) for row in predictions]
     theirs = [(letters(row.raw_source), letters(next(iter(row.references), ""))) for row in references]
     our_articles, our_titles = zip(*ours, strict=True)
@@ -110,11 +114,6 @@ def in_order_of(references: Sequence[Record], predictions: list[Prediction], nam
                 "Give the references of these rows, or the summaries alone to have them scored in their order."
             )
     return predictions
-
-
-def letters(text: str) -> str:
-    """What is left of a text whatever file it has been through."""
-    return bare(clean(text))
 
 
 def matching(ours: Sequence[object], theirs: Sequence[object]) -> list[int] | None:
