@@ -51,7 +51,7 @@ setup(
         "lxml>=5.2,<7",
         "ml_dtypes>=0.5,<1",
         "numpy>=2.2.5,<3",  # from here on, an array made from a tensor can be written to
-        "onnxruntime>=1.20,<2",
+        "onnxruntime>=1.23,<2",  # from here on, it can be handed its weights in memory
         "openai>=2,<4",
         "openpyxl>=3.1,<4",
         "prometheus-client>=0.20,<1",

@@ -106,6 +106,21 @@ def model_settings(content: Content, folder: Path) -> Content:
     return content | {"settings": chosen_settings(content.get("settings", {}))}
 
 
+def export_listing(file: Path, config: Any) -> Content:
+    """What an export up to version 2 would have said in `file`. It was a UNIMO, whose `config` tells all."""
+    if not hasattr(config, "copy_head"):
+        raise UserError(f"{file} is missing. Copy or export the model again.")
+    roles = ["step", "encode"] if file.with_name("encode.onnx").exists() else ["step"]
+    heads, arrays = config.num_attention_heads, 2 * config.num_hidden_layers + config.copy_head
+    return {
+        "graphs": {role: {"graph": f"{role}.onnx", "weights": f"{role}.onnx.data"} for role in roles},
+        "predictions": ["ids", "probs", "watched", *(["copy_weights"] if config.copy_head else [])],
+        "cache_shape": {"arrays": arrays, "heads": heads, "head_size": config.head_size},
+        "query_heads": heads,
+        "vocab_size": config.vocab_size,
+    }
+
+
 def training_state(content: Content, folder: Path) -> Content:
     content.pop("cleaned", None)
     identity = {

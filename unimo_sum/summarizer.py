@@ -7,7 +7,6 @@ from concurrent.futures import CancelledError
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from threading import Event
 from typing import Any, Literal
 
@@ -21,9 +20,8 @@ from unimo_sum.decoding.fitting import what_fits, with_notes, without_the_model
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.selection import select
 from unimo_sum.errors import UserError
-from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, compare
-from unimo_sum.export.folder import new_export, write_export
-from unimo_sum.export.samples import samples_for
+from unimo_sum.export.comparison import Comparison
+from unimo_sum.export.folder import Loaded, export_model
 from unimo_sum.extraction.choosing import extract_abstract
 from unimo_sum.extraction.files import Rankers, read_rankers
 from unimo_sum.extraction.quotable import MOST_CHARS
@@ -98,11 +96,12 @@ def open_backend(folder: ModelFolder, tokenizer: Tokenizer, runtime: RuntimeSett
 
         if runtime.device not in (None, "cpu"):
             raise UserError(f"An export runs on the CPU. For --device {runtime.device}, give its checkpoint.")
-        return OnnxBackend(folder, Lanes(thread_count(runtime)).threads_each)
+        return OnnxBackend(folder, thread_count(runtime))
     start_paddle(runtime)
     from unimo_sum.decoding.paddle_backend import PaddleBackend
+    from unimo_sum.model.families.unimo.step import banned_ids
 
-    return PaddleBackend(folder.load(), tokenizer)
+    return PaddleBackend(folder.load(), banned_ids(tokenizer, folder.config))
 
 
 class Summarizer:
@@ -161,29 +160,19 @@ class Summarizer:
         quantize: Literal["int8"] | None = None,
         *,
         overwrite: bool = False,
-        texts: Iterable[str] = (),
+        texts: str | Iterable[Text] = (),
     ) -> Comparison:
         """Write the model and these settings as a folder that runs without Paddle, and return how the two compare.
 
         They are compared on `texts`, or else on built-in ones.
         """
-        if quantize not in (None, "int8"):
-            raise UserError(f"quantize={quantize!r} is not known. Give 'int8', or None for fp32.")
         if self._folder is None:
             raise UserError("Only a model that was loaded from a folder can be exported.")
-        output, plan = Path(output_dir).expanduser(), self.plan()
-        samples = list(filter(None, texts)) or samples_for(self._tokenizer)
-        with new_export(self._folder, output, overwrite) as scratch:
-            write_export(self._folder, self._tokenizer, scratch, quantize == "int8", plan.lengths, plan.decoding)
-            logger.info("Comparing it with the checkpoint on %d rows", len(samples))
-            exported = self.open(ModelFolder.open(str(scratch)), RuntimeSettings(None, self._lanes.threads), {})
-            comparison = compare(self.summarize, exported.summarize, samples)
-            if not quantize and comparison.score_gap > SCORE_TOLERANCE:
-                raise UserError(
-                    f"The export differs from its checkpoint (scores by {comparison.score_gap:.3f}), so it was not "
-                    "kept.\nInstall the versions of paddle2onnx and onnxruntime that constraints.txt names."
-                )
-        return comparison
+        plan, runtime = self.plan(), RuntimeSettings(None, self._lanes.threads)
+        model = Loaded(self._folder, self._tokenizer, self._backend, plan.lengths, plan.decoding, self.summarize)
+        return export_model(
+            model, output_dir, quantize, overwrite, texts, lambda new: self.open(new, runtime, {}).summarize
+        )
 
     def plan(self, **settings: Any) -> Plan:
         values = {**self._settings, **checked_names(settings)}

@@ -13,6 +13,7 @@ from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.strategies import voting_samples
 from unimo_sum.model.families.unimo.loading import load_network
+from unimo_sum.model.families.unimo.step import banned_ids
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import BatchSettings, DecodingSettings
 from unimo_sum.text.tokenizer import Tokenizer
@@ -33,7 +34,7 @@ def hypotheses(folder, texts, settings, batch_size=5):
         for text in texts
     ]
     drafts = [Draft(example["source"], settings, network.config) for example in sources]
-    found = dict(search(PaddleBackend(network, tokenizer), sources, drafts, batch_size))
+    found = dict(search(PaddleBackend(network, banned_ids(tokenizer, network.config)), sources, drafts, batch_size))
     return [found[index] for index in range(len(texts))]
 
 

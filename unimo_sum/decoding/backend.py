@@ -57,20 +57,3 @@ class Backend(Protocol):
 
     def put(self, arrays: Sequence[Array], rows: np.ndarray, entries: Sequence[Array]) -> None:
         """In place, for each array and its entry, both seen as [-1, head_size]: array[rows] = entry."""
-
-
-def with_orders(inputs: Mapping[str, np.ndarray], heads: int) -> dict[str, np.ndarray]:
-    """A step's inputs, and the orders that take its tokens apart by head.
-
-    head_order   [sources, heads, fed], the rows of [tokens * heads, head_size]; token_order undoes it
-    last_*       the same, and the mask, for the tokens that predict, as only they pass through the last layer
-    """
-    mask, derived = inputs["mask"], dict(inputs)
-    sources, width = len(mask), mask.shape[3]
-    last_mask = mask.reshape(-1, width)[inputs["predicting"]].reshape(sources, 1, -1, width)
-    for prefix, own in {"": mask, "last_": last_mask}.items():
-        order = np.arange(sources * own.shape[2] * heads)
-        derived[f"{prefix}mask"] = own
-        derived[f"{prefix}head_order"] = order.reshape(sources, -1, heads).transpose(0, 2, 1).copy()
-        derived[f"{prefix}token_order"] = order.reshape(sources, heads, -1).transpose(0, 2, 1).ravel()
-    return derived

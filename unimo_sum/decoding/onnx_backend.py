@@ -2,88 +2,140 @@
 
 import math
 import mmap
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
-import onnxruntime
-from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidProtobuf, NoSuchFile, RuntimeException
+from pydantic import TypeAdapter, ValidationError
 
+from unimo_sum import migrations
 from unimo_sum.batching.cues import CUES
-from unimo_sum.decoding.backend import Passage, Predictions, with_orders
+from unimo_sum.decoding.backend import Passage, Predictions
 from unimo_sum.errors import UserError
-from unimo_sum.model.cached import CacheShape
-from unimo_sum.model.folder import ENCODE_GRAPH, STEP_GRAPH, ModelFolder
+from unimo_sum.model.cached import LISTING_FILE, GraphFiles, Listing, StepInputs
+from unimo_sum.model.folder import ModelFolder, read_versioned
+from unimo_sum.runtime.lanes import in_a_lane, lane_count
+from unimo_sum.runtime.onnx_runtime import errors, onnxruntime
 from unimo_sum.text.tokenizer.layout import HIDDEN
 
+LARGEST_HELD_TWICE = 2**30  # bytes of weights. Beside products that large, sharing threads costs the lanes little
 
-def open_session(file: Path, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 4
-    options.enable_mem_pattern = False  # it keeps a plan for every shape that it meets
-    # Or the threads would spin on the cores while the search works.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+
+def read_listing(folder: ModelFolder) -> Listing:
+    file = folder.path / LISTING_FILE
+    content = read_versioned(file) if file.exists() else migrations.export_listing(file, folder.config)
     try:
-        return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
-    except (Fail, InvalidProtobuf, NoSuchFile, RuntimeException) as error:
-        raise UserError(f"{file} or its .data is missing, cut short or damaged. Copy or export it again.") from error
+        return TypeAdapter(Listing).validate_python(content)
+    except ValidationError as error:
+        raise UserError(f"{file} is damaged. Copy or export the model again.") from error
 
 
-def run(session: onnxruntime.InferenceSession, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
-    try:
-        return session.run(None, inputs)
-    except (Fail, RuntimeException) as error:
-        if "alloc" in str(error):
-            raise MemoryError from error
-        raise
+class Graph:
+    """An ONNX graph. A session's threads are fixed, so a caller who is alone has one, and lanes share another."""
+
+    def __init__(self, folder: Path, files: GraphFiles, threads: int) -> None:
+        self.file, self.weights_name, self.threads = folder / files.graph, files.weights, threads
+        # Read here, since ONNX Runtime refuses weights that lie behind a link, as they do in the hub's cache.
+        with self.refusing_damage(), (folder / files.weights).open("rb") as weights:
+            self.model, self.weights = self.file.read_bytes(), mmap.mmap(weights.fileno(), 0, access=mmap.ACCESS_READ)
+        self.sessions, self.opening = {threads: self.open(threads)}, Lock()
+        self.ranks = {each.name: len(each.shape) for each in self.sessions[threads].get_inputs()}
+        # Each lane works on its own thread too, so they need that many fewer.
+        self.lane_threads = threads if len(self.weights) > LARGEST_HELD_TWICE else threads - lane_count(threads) + 1
+
+    @contextmanager
+    def refusing_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, errors.Fail, errors.InvalidProtobuf, errors.InvalidArgument) as error:
+            message = f"{self.file} or its .data is missing, cut short or damaged. Copy or export it again."
+            raise UserError(message) from error
+
+    def open(self, threads: int) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 4
+        options.enable_mem_pattern = False  # it keeps a plan for every shape that it meets
+        # Or the threads would spin on the cores while the search works.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.use_external_initializer_file_buffers_directly", "1")
+        options.add_external_initializers_from_files_in_memory([self.weights_name], [self.weights], [len(self.weights)])
+        with self.refusing_damage():
+            session = onnxruntime.InferenceSession(self.model, options, providers=["CPUExecutionProvider"])
+        with suppress(AttributeError, OSError):  # the session has laid most of the weights out anew
+            self.weights.madvise(mmap.MADV_DONTNEED)
+        return session
+
+    def run(self, inputs: StepInputs) -> list[np.ndarray]:
+        threads = self.lane_threads if in_a_lane() else self.threads
+        with self.opening:
+            if threads not in self.sessions:
+                self.sessions[threads] = self.open(threads)
+        feed = {name: inputs[name] for name in self.ranks}
+        if self.ranks.get("positions") == 2 and feed["positions"].ndim == 1:  # a summary counts as the first window
+            feed["positions"] = np.pad(feed["positions"][None], [(0, 1), (0, 0)])
+        try:
+            return self.sessions[threads].run(None, feed)
+        except (errors.Fail, errors.RuntimeException) as error:
+            if "alloc" in str(error):
+                raise MemoryError from error
+            raise
 
 
 class OnnxBackend:
     on_cpu = True
-    tokens_per_call = 1  # the graph takes one source
+    tokens_per_call = 1  # passages are encoded one by one: with no padding, and so that none can depend on another
 
     def __init__(self, folder: ModelFolder, threads: int) -> None:
-        self.config = config = folder.config
-        self.cache_shape = CacheShape(config.cache_arrays, config.num_attention_heads, config.head_size)
-        self.vocab_size = config.vocab_size
-        self.graph = open_session(folder.path / STEP_GRAPH, threads)
-        self.names = [each.name for each in self.graph.get_inputs()]
-        # Version 1 has a graph of its own for the sources.
-        self.encoder = None if "types" in self.names else open_session(folder.path / ENCODE_GRAPH, threads)
-        self.predictions = 3 + self.config.copy_head
+        self.config, self.listing = folder.config, read_listing(folder)
+        self.cache_shape, self.vocab_size = self.listing.cache_shape, self.listing.vocab_size
+        self.graphs = {name: Graph(folder.path, files, threads) for name, files in self.listing.graphs.items()}
+        self.last_shared: tuple[list[int], list[np.ndarray]] = [], []  # the ids, and their entries
 
     def encode(self, passages: Sequence[Passage]) -> list[np.ndarray]:
-        """One source a call: there is no padding, and its keys and values cannot depend on another source."""
-        (passage,) = passages
-        config, tokens, places = self.config, np.array(passage.ids, np.int64), np.array(passage.positions, np.int64)
-        if self.encoder:
-            return run(self.encoder, {"ids": tokens, "positions": places})
-        # A graph cannot have an empty part, so the cache has one hidden slot, and one token predicts for nobody.
-        mask = np.zeros((1, 1, len(tokens), 1 + len(tokens)), np.float32)
-        mask[..., 0] = HIDDEN
-        inputs = {"mask": mask, "predicting": np.zeros(1, np.int64), "stored": np.arange(len(tokens))}
-        inputs |= {"tokens": tokens, "positions": places, "types": np.zeros_like(tokens)}
-        inputs |= {"counts": np.ones(2, np.int64), "watched": np.zeros((1, 1), np.int64)}
-        inputs |= {"copy_cues": np.zeros((1, 1, CUES), np.float32), "copy_mask": np.zeros((1, 1), np.float32)}
-        cache = [np.zeros((1, config.num_attention_heads, 1, config.head_size), np.float32)] * config.cache_arrays
-        return self.call(inputs, cache)[self.predictions :]
+        parts = [entries for passage in passages for entries in self.encode_one(passage)]
+        return parts[0] if len(parts) == 1 else [np.vstack(entries) for entries in zip(*parts, strict=True)]
+
+    def encode_one(self, passage: Passage) -> list[list[np.ndarray]]:
+        """The entries of the passage's shared tokens, if it has any, and those of the rest."""
+        ids, positions = np.array(passage.ids, np.int64), np.array(passage.positions, np.int64)
+        if "encode" in self.graphs:
+            return [self.run("encode", {"ids": ids, "positions": positions, "mask": passage.mask[None, None]})]
+        if not (count := min(passage.shared, len(ids) - 1)):
+            return [self.feed(ids, positions, passage.mask)]
+        known, entries = self.last_shared
+        if known != ids[:count].tolist():
+            entries = self.feed(ids[:count], positions[:count], passage.mask[:count, :count])
+            self.last_shared = ids[:count].tolist(), entries
+        return [entries, self.feed(ids[count:], positions[count:], passage.mask[count:], entries)]
+
+    def feed(
+        self, ids: np.ndarray, positions: np.ndarray, mask: np.ndarray, earlier: Sequence[np.ndarray] = ()
+    ) -> list[np.ndarray]:
+        """The entries of a passage's tokens, from a step whose cache holds those of the `earlier` tokens."""
+        arrays, heads, head_size = self.cache_shape
+        if not earlier:  # a graph cannot have an empty part, so there is one hidden slot
+            earlier = [np.zeros((1, heads * head_size), np.float32)] * arrays
+            mask = np.pad(mask, [(0, 0), (1, 0)], constant_values=HIDDEN)
+        slots = len(earlier[0])
+        inputs = {"tokens": ids, "positions": positions, "types": np.zeros_like(ids), "mask": mask[None, None]}
+        inputs["stored"] = np.arange(len(ids))
+        # For the same reason, one token predicts for nobody.
+        inputs |= {"predicting": np.zeros(1, np.int64), "counts": np.ones(2, np.int64)}
+        inputs |= {"watched": np.zeros((1, 1), np.int64), "copy_mask": np.zeros((1, slots), np.float32)}
+        inputs["copy_cues"] = np.zeros((1, slots, CUES), np.float32)
+        return self.step(inputs, [each.reshape(1, slots, heads, -1).swapaxes(1, 2) for each in earlier])[1]
 
     def step(
         self, inputs: Mapping[str, np.ndarray], cache: Sequence[np.ndarray]
     ) -> tuple[Predictions, list[np.ndarray]]:
-        if self.config.window_embedding and not self.encoder:  # a summary counts as the first window
-            inputs = {**inputs, "positions": np.pad(inputs["positions"][None], [(0, 1), (0, 0)])}
-        outputs = self.call(inputs, cache)
-        return Predictions(*outputs[: self.predictions]), outputs[self.predictions :][
-            : 2 * self.config.num_hidden_layers
-        ]
+        outputs = self.run("step", {**inputs, **{f"cache_{index}": array for index, array in enumerate(cache)}})
+        names = self.listing.predictions
+        return Predictions(**dict(zip(names, outputs, strict=False))), outputs[len(names) :]
 
-    def call(self, inputs: Mapping[str, np.ndarray], cache: Sequence[np.ndarray]) -> list[np.ndarray]:
-        inputs = with_orders(inputs, self.cache_shape.heads) | {
-            f"cache_{index}": array for index, array in enumerate(cache)
-        }
-        return run(self.graph, {name: inputs[name] for name in self.names})
+    def run(self, graph: str, inputs: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        return self.graphs[graph].run(StepInputs(inputs, self.listing.query_heads, self.cache_shape.heads))
 
     def zeros(self, shape: Sequence[int]) -> np.ndarray:
         # Mapped afresh: caches of ever-changing sizes would fragment the heap, which would creep up over a long file.

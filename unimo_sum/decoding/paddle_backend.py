@@ -1,42 +1,61 @@
 """Decoding with the Paddle network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import paddle
 from paddle import Tensor
 
-from unimo_sum.decoding.backend import Passage, Predictions, with_orders
-from unimo_sum.model.attention import attention_for
-from unimo_sum.model.cached import CacheShape
-from unimo_sum.model.families.unimo.step import Step, encode
+from unimo_sum.decoding.backend import Passage, Predictions
+from unimo_sum.model import ops
+from unimo_sum.model.attention import Attention, attention_for
+from unimo_sum.model.cached import StepInputs
 from unimo_sum.model.network import Network
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.model.step import Inputs
 
 
 class PaddleBackend:
-    def __init__(self, network: Network, tokenizer: Tokenizer) -> None:
-        self.network, self.config, self.one_step = network, network.config, Step(network, tokenizer)
-        config = network.config
-        self.cache_shape = CacheShape(config.cache_arrays, config.num_attention_heads, config.head_size)
-        self.vocab_size = config.vocab_size
+    def __init__(self, network: Network, banned_ids: Collection[int]) -> None:
+        self.config, self.cached_step = network.config, network.cached_step(banned_ids)
+        self.cache_shape, self.vocab_size = self.cached_step.cache_shape, network.config.vocab_size
         self.on_cpu = paddle.get_device() == "cpu"
         self.tokens_per_call = 512 if self.on_cpu else 8192
 
     @paddle.no_grad()
     def encode(self, passages: Sequence[Passage]) -> list[Tensor]:
-        ids, positions, masks, _ = zip(*passages, strict=True)
-        all_ids, all_positions = (paddle.to_tensor(np.hstack(part, dtype=np.int64)) for part in (ids, positions))
-        return encode(self.network, all_ids, all_positions, attention_for(masks, self.config))
+        ids = np.hstack([passage.ids for passage in passages], dtype=np.int64)
+        positions = np.hstack([passage.positions for passage in passages], dtype=np.int64)
+        first = passages[0]
+        repeated = [0] + [passage.shared * (passage.shared == first.shared) for passage in passages[1:]]
+        masks = [passage.mask[count:] for passage, count in zip(passages, repeated, strict=True)]
+        if not any(repeated):
+            attention_with = partial(attention_for, masks, self.config)
+            return self.cached_step.encode(paddle.to_tensor(ids), paddle.to_tensor(positions), attention_with)
+
+        # Only the first passage feeds the shared tokens. The others take its keys and values of them.
+        places = np.hstack([np.arange(len(passage.ids)) for passage in passages])
+        is_fed = places >= np.repeat(repeated, [len(passage.ids) for passage in passages])
+        rows, attention = (
+            paddle.to_tensor(np.where(is_fed, is_fed.cumsum() - 1, places)),
+            attention_for(masks, self.config),
+        )
+
+        def sharing() -> Attention:
+            return lambda queries, keys, values: attention(queries, ops.take(keys, rows), ops.take(values, rows))
+
+        entries = self.cached_step.encode(paddle.to_tensor(ids[is_fed]), paddle.to_tensor(positions[is_fed]), sharing)
+        return [ops.take(entry, rows) for entry in entries]
 
     @paddle.no_grad()
     def step(self, inputs: Mapping[str, np.ndarray], cache: Sequence[Tensor]) -> tuple[Predictions, list[Tensor]]:
-        inputs = with_orders(inputs, self.cache_shape.heads)
-        outputs, entries = self.one_step({name: paddle.to_tensor(array) for name, array in inputs.items()}, cache)
+        arrays = StepInputs(inputs, self.config.num_attention_heads, self.cache_shape.heads)
+        outputs, entries = self.cached_step(Inputs(lambda name: paddle.to_tensor(arrays[name])), cache)
         # One copy from the device, as the host waits for each. Ids are exact in float32, up to 2**24.
-        joined = paddle.concat([output.astype("float32") for output in outputs], axis=1).numpy()
-        ids, *rest = np.split(joined, np.cumsum([output.shape[1] for output in outputs[:-1]]), axis=1)
-        return Predictions(ids.astype(np.int64), *rest), entries
+        joined = paddle.concat([output.astype("float32") for output in outputs.values()], axis=1).numpy()
+        ends = np.cumsum([output.shape[1] for output in outputs.values()])
+        found = dict(zip(outputs, np.split(joined, ends[:-1], axis=1), strict=True))
+        return Predictions(**found | {"ids": found["ids"].astype(np.int64)}), entries
 
     def zeros(self, shape: Sequence[int]) -> Tensor:
         return paddle.zeros(shape, "float32")

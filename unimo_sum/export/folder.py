@@ -1,30 +1,52 @@
-"""The folder of an export."""
+"""A checkpoint to the folder of an export, which is kept only if it agrees with the checkpoint."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from unimo_sum.data.articles import Text, articles_of
 from unimo_sum.errors import UserError
+from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, Summarize, compare
+from unimo_sum.export.samples import samples_for
 from unimo_sum.extraction.files import read_rankers, write_rankers
+from unimo_sum.model.cached import LISTING_FILE, GraphFiles, Listing
 from unimo_sum.model.card import CARD_FILE, read_card, versions, write_card
-from unimo_sum.model.config import write_config
-from unimo_sum.model.folder import STEP_GRAPH, ModelFolder, is_model_file, write_settings
+from unimo_sum.model.folder import STEP_GRAPH, ModelFolder, is_model_file, write_settings, write_versioned
 from unimo_sum.runtime.atomic import atomic_path, claim_output, is_within, resolved
 from unimo_sum.settings import DecodingSettings, LengthSettings
-from unimo_sum.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from unimo_sum.model.step import Step
 
 logger = logging.getLogger(__name__)
+WEIGHTS_FILE = f"{STEP_GRAPH}.data"
 ABOUT = (
     "An export in {}, which runs on ONNX Runtime without Paddle. It was made with {}. "
     "Any scores below are its checkpoint's, and were not measured on the export."
 )
 
 
+class Loaded(NamedTuple):
+    """A model as a `Summarizer` holds it."""
+
+    folder: ModelFolder
+    tokenizer: Any
+    backend: Any  # a `PaddleBackend`, unless the model cannot be exported
+    lengths: LengthSettings
+    decoding: DecodingSettings
+    summarize: Summarize
+
+
 def check_export(model: ModelFolder, output: Path, overwrite: bool) -> None:
-    """Refuse to export an export, or to replace anything but an earlier one."""
+    """Refuse a model that has nothing to export, and to replace anything but an earlier export."""
     if model.is_export:
         raise UserError(f"{model.path} is an export already. Give the checkpoint that it came from.")
+    if not model.has_network:
+        raise UserError(f"{model.path} only quotes sentences, which needs no Paddle and no export. Use it as it is.")
     folder = resolved(output)
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         card = folder / CARD_FILE if read_card(folder)[0] else None
@@ -35,45 +57,68 @@ def check_export(model: ModelFolder, output: Path, overwrite: bool) -> None:
             raise UserError(f"--output_dir {output} holds an export. Add --overwrite, or give a new folder.")
 
 
-@contextmanager
-def new_export(model: ModelFolder, output: Path, overwrite: bool) -> Iterator[Path]:
-    """Yield a scratch path for an export, which becomes `output` if the block succeeds."""
+def export_model(
+    model: Loaded,
+    output_dir: str | os.PathLike[str],
+    quantize: str | None,
+    overwrite: bool,
+    texts: str | Iterable[Text],
+    open_summarize: Callable[[ModelFolder], Summarize],
+) -> Comparison:
+    """Write the export, and return how it compares with the model on `texts`, or on built-in ones if there are none."""
+    if quantize not in (None, "int8"):
+        raise UserError(f"quantize={quantize!r} is not known. Give 'int8', or None for fp32.")
+    output = Path(output_dir).expanduser()
+    rows = [
+        {"content": article.text, "prefix": article.prefix, "keywords": article.keywords}
+        for article in articles_of(texts)
+        if article.text
+    ]
     with claim_output("--output_dir", output):
-        check_export(model, output, overwrite)
+        check_export(model.folder, output, overwrite)
+        samples = samples_for(model.tokenizer)
         with atomic_path(output) as scratch:
-            yield scratch
+            scratch.mkdir()
+            calibrate = partial(model.summarize, samples, extractive=False) if quantize else None
+            write_graphs(model.backend.cached_step, scratch, calibrate)
+            describe(model, scratch, quantize or "fp32")
+            logger.info("Comparing it with the checkpoint on %d rows", len(rows or samples))
+            comparison = compare(model.summarize, open_summarize(ModelFolder.open(str(scratch))), rows or samples)
+            if not quantize and comparison.score_gap > SCORE_TOLERANCE:
+                raise UserError(
+                    f"The export differs from its checkpoint (scores by {comparison.score_gap:.3f}), so it was not "
+                    "kept.\nInstall the versions of paddle2onnx and onnxruntime that constraints.txt names."
+                )
+    return comparison
 
 
-def write_export(
-    model: ModelFolder,
-    tokenizer: Tokenizer,
-    output: Path,
-    int8: bool,
-    lengths: LengthSettings,
-    decoding: DecodingSettings,
-) -> None:
-    """Write the model's shape, vocabulary, settings, graph and card into a new folder."""
-    import onnx
-
-    from unimo_sum.export.calibration import dense_inputs
-    from unimo_sum.export.graphs import step_graph, traced_on_cpu
+def write_graphs(step: "Step", output: Path, calibrate: Callable[[], object] | None = None) -> None:
+    """Write the graphs, their weights and their listing: in int8, if `calibrate` runs the step on some texts."""
+    from unimo_sum.export.calibration import watching
+    from unimo_sum.export.graphs import save, trace
     from unimo_sum.export.quantization import quantize
 
-    output.mkdir()
-    with traced_on_cpu():
-        network = model.load()
-        logger.info("Writing %s", STEP_GRAPH)
-        inputs = dense_inputs(network, tokenizer) if int8 else None
-        graph = step_graph(network, tokenizer)
-    graph = quantize(graph, inputs) if inputs else graph
-    # Weights in a file of their own are mapped, not parsed, and load three times sooner.
-    onnx.save(graph, str(output / STEP_GRAPH), save_as_external_data=True, location=f"{STEP_GRAPH}.data")
-    write_config(output, network.config, tokenizer)
-    tokenizer.save_pretrained(output)
-    write_rankers(output, read_rankers(model.path))
-    write_settings(output, lengths, decoding, model.summarizes)
+    logger.info("Writing %s", STEP_GRAPH)
+    traced = trace(step)
+    if calibrate:
+        with watching(step) as seen:
+            calibrate()
+        quantize([each.graph for each in traced.graphs.values()], traced.weights, seen, step.config.vocab_size)
+    files = {role: GraphFiles(f"{role}.onnx", WEIGHTS_FILE) for role in traced.graphs}
+    save(traced, {role: output / each.graph for role, each in files.items()}, output / WEIGHTS_FILE)
+    config = step.config
+    listing = Listing(files, traced.predictions, step.cache_shape, config.num_attention_heads, config.vocab_size)
+    write_versioned(output / LISTING_FILE, asdict(listing) | {"cache_shape": step.cache_shape._asdict()})
 
-    front_matter, training = read_card(model.path)
+
+def describe(model: Loaded, output: Path, precision: str) -> None:
+    """Write the model's config, vocabulary, rankers, settings and card."""
+    folder, network = model.folder, model.backend.cached_step.network
+    folder.describe(output, network)
+    write_rankers(output, read_rankers(folder.path))
+    write_settings(output, model.lengths, model.decoding, folder.summarizes)
+    front_matter, training = read_card(folder.path)
     front_matter.pop("model-index", None)  # a hub would show the checkpoint's scores as the export's
-    about = ABOUT.format("int8" if int8 else "fp32", versions("paddle2onnx", "onnxruntime"))
-    write_card(output, about, network.config, lengths, decoding, front_matter | {"tags": ["unimo", "onnx"]}, training)
+    front_matter["tags"] = [*(tag for tag in front_matter.get("tags", []) if tag not in ("lora", "peft")), "onnx"]
+    about = ABOUT.format(precision, versions("paddle2onnx", "onnxruntime"))
+    write_card(output, about, network.config, model.lengths, model.decoding, front_matter, training)

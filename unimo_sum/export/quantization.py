@@ -5,20 +5,40 @@ channel loses its mean to the bias, and half of its spread to the weights (Smoot
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from graphlib import TopologicalSorter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from numpy.typing import ArrayLike
+from onnx import helper
 
 LIMIT, MIDDLE = 127, 128
 # A GELU or ReLU gives no less than this, so its zero can stand near the bottom of the byte and leave the rest to peaks.
-LEAST_ACTIVATION, LOW_ZERO = -0.17, 16
-AFTER_ACTIVATION = "linear2.weight"
+LEAST_ACTIVATION, LOW_ZERO = -0.1701, 16
 SMALLEST = 16  # a layer with fewer outputs, such as a copy head's gate, costs nothing and stays exact
 TINY = 1e-12
+
+
+class Channels:
+    """Running sums over the rows that a dense layer has been fed."""
+
+    def __init__(self) -> None:
+        self.count, self.least = 0, np.inf
+        self.sums = self.squares = np.zeros(1)
+
+    def add(self, rows: np.ndarray) -> None:
+        self.count, self.least = self.count + len(rows), min(self.least, rows.min())
+        self.sums = self.sums + rows.sum(0, np.float64)
+        self.squares = self.squares + np.square(rows, dtype=np.float64).sum(0)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return (self.sums / self.count).astype(np.float32)
+
+    @property
+    def deviation(self) -> np.ndarray:
+        return np.sqrt(np.maximum(self.squares / self.count - (self.sums / self.count) ** 2, 0)).astype(np.float32)
 
 
 def in_bytes(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,46 +51,54 @@ def in_bytes(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(weight / scale).astype(np.int8), scale
 
 
-def spread(rows: np.ndarray) -> np.ndarray:
-    """Of each column. The floor is for one that hardly moved on the few texts tried."""
-    deviation = rows.std(0)
+def floored(deviation: np.ndarray) -> np.ndarray:
+    """The floor is for a channel that hardly moved on the few texts tried."""
     return deviation + 0.1 * deviation.mean() + TINY
 
 
 class Rewriter:
-    """The nodes and constants of the new graph."""
+    """Makes the nodes that take the place of a product or a lookup, and adds their constants to `weights`."""
 
-    def __init__(self, graph: onnx.GraphProto) -> None:
-        self.tensors = {tensor.name: tensor for tensor in graph.initializer}
+    def __init__(self, weights: dict[str, ArrayLike]) -> None:
+        self.weights, self.count = weights, 0
         self.nodes: list[onnx.NodeProto] = []
         self.tables: dict[str, tuple[str, str, str]] = {}  # a weight's bytes, and its factors by output and by input
 
+    def new_name(self) -> str:
+        self.count += 1
+        return f"int8.{self.count}"
+
     def constant(self, value: Any, dtype: type = np.float32) -> str:
-        name = f"int8.constant.{len(self.tensors)}"
-        self.tensors[name] = numpy_helper.from_array(np.asarray(value, dtype), name)
+        self.weights[name := self.new_name()] = np.asarray(value, dtype)
         return name
 
     def add(self, op: str, *inputs: str, outputs: Sequence[str] = (), **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(op, inputs, outputs or [f"int8.{len(self.nodes)}"], **attributes))
+        self.nodes.append(helper.make_node(op, inputs, outputs or [self.new_name()], **attributes))
         return self.nodes[-1].output[0]
 
     def weight_of(self, product: onnx.NodeProto) -> np.ndarray:
-        weight = numpy_helper.to_array(self.tensors[product.input[1]])
+        weight = np.asarray(self.weights[product.input[1]])
         return weight.T if any(each.name == "transB" and each.i for each in product.attribute) else weight
 
-    def multiply(self, products: Sequence[onnx.NodeProto], seen: np.ndarray) -> None:
+    def multiply(self, products: Sequence[onnx.NodeProto], seen: Channels) -> None:
         """One product for the layers that share an input, as queries, keys and values do."""
-        x, name, _ = products[0].input
+        x, name = products[0].input[:2]
         weights = [self.weight_of(product) for product in products]
-        weight, mean = np.hstack(weights), seen.mean(0)
-        bias = np.hstack([numpy_helper.to_array(self.tensors[product.input[2]]) for product in products])
-        if name.endswith(AFTER_ACTIVATION):
+        widths, mean = [each.shape[1] for each in weights], seen.mean
+        weight = np.hstack(weights)
+        bias = np.hstack(
+            [
+                np.asarray(self.weights[product.input[2]]).ravel() if product.input[2:] else np.zeros(width)
+                for product, width in zip(products, widths, strict=True)
+            ]
+        )
+        if seen.least >= LEAST_ACTIVATION:
             codes, scale = in_bytes(weight)
             bias = bias + mean @ (weight - codes * scale)  # what rounding takes from an average row
             zero, steps, least, sizes = LOW_ZERO, 255 - LOW_ZERO, -LEAST_ACTIVATION / LOW_ZERO, x
             shrink = np.ones_like(mean)
         else:
-            shrink = np.sqrt(spread(weight.T) / spread(seen))
+            shrink = np.sqrt(floored(weight.std(1)) / floored(seen.deviation))
             (codes, scale), bias = in_bytes(weight / shrink[:, None]), bias + mean @ weight
             x = self.add("Mul", self.add("Sub", x, self.constant(mean)), self.constant(shrink))
             zero, steps, least, sizes = MIDDLE, LIMIT, TINY, self.add("Abs", x)
@@ -85,41 +113,40 @@ class Rewriter:
         outputs = [product.output[0] for product in products]
         y = self.add("Add", y, self.constant(bias), outputs=outputs if len(outputs) == 1 else ())
         if len(outputs) > 1:
-            self.add("Split", y, self.constant([each.shape[1] for each in weights], np.int64), outputs=outputs, axis=1)
+            self.add("Split", y, self.constant(widths, np.int64), outputs=outputs, axis=1)
 
     def look_up(self, lookup: onnx.NodeProto) -> None:
-        """Word embeddings, from the bytes of the vocabulary's product that they are tied to."""
-        (codes, scale, shrink), ids = self.tables[lookup.input[0]], lookup.input[1]
-        columns = self.add("Cast", self.add("Gather", codes, ids, axis=1), to=onnx.TensorProto.FLOAT)
-        rows = self.add("Transpose", self.add("Mul", columns, self.add("Gather", scale, ids)), perm=[1, 0])
+        """Word embeddings: from the bytes of the vocabulary's product, if they are tied to it."""
+        name, ids = lookup.input
+        if name not in self.tables:
+            codes, scale = in_bytes(np.asarray(self.weights[name]).T)
+            self.tables[name] = self.constant(codes, np.int8), self.constant(scale), self.constant(1)
+        codes_name, scales, shrink = self.tables[name]
+        columns = self.add("Cast", self.add("Gather", codes_name, ids, axis=1), to=onnx.TensorProto.FLOAT)
+        rows = self.add("Transpose", self.add("Mul", columns, self.add("Gather", scales, ids)), perm=[1, 0])
         self.add("Mul", rows, shrink, outputs=lookup.output)
 
-
-def quantize(model: onnx.ModelProto, inputs: Mapping[str, np.ndarray]) -> onnx.ModelProto:
-    """`inputs` are rows that each weight has multiplied, by its name."""
-    graph, new = model.graph, Rewriter(model.graph)
-    by_input = defaultdict(list)
-    for node in graph.node:
-        if node.op_type == "Gemm" and node.input[1] in inputs and min(new.tensors[node.input[1]].dims) >= SMALLEST:
-            by_input[node.input[0]].append(node)
-    for products in by_input.values():
-        new.multiply(products, inputs[products[0].input[1]])
-    for node in graph.node:
-        if node.op_type == "Gather" and node.input[0] in new.tables:
-            new.look_up(node)
-    replaced = {name for node in new.nodes for name in node.output}
-    nodes = in_order([*new.nodes, *(node for node in graph.node if node.output[0] not in replaced)])
-    used = {name for node in nodes for name in node.input}
-    initializers = [tensor for name, tensor in new.tensors.items() if name in used]
-    return helper.make_model(
-        helper.make_graph(nodes, graph.name, graph.input, graph.output, initializers),
-        opset_imports=model.opset_import,
-        ir_version=model.ir_version,
-    )
+    def taken(self) -> list[onnx.NodeProto]:
+        nodes, self.nodes = self.nodes, []
+        return nodes
 
 
-def in_order(nodes: Sequence[onnx.NodeProto]) -> list[onnx.NodeProto]:
-    """Each node after those that it reads, as the format requires."""
-    makers = {name: index for index, node in enumerate(nodes) for name in node.output}
-    needs = {index: [makers[name] for name in node.input if name in makers] for index, node in enumerate(nodes)}
-    return [nodes[index] for index in TopologicalSorter(needs).static_order()]
+def quantize(
+    graphs: Iterable[onnx.GraphProto], weights: dict[str, ArrayLike], seen: Mapping[str, Channels], vocab_size: int
+) -> None:
+    """Rewrite `graphs` in place. `seen` has the input of each dense layer, by the name of its weight."""
+    new = Rewriter(weights)
+    for graph in graphs:
+        by_input, replacements = defaultdict(list), dict[str, list[onnx.NodeProto]]()
+        for node in graph.node:
+            if node.op_type == "Gemm" and node.input[1] in seen and min(np.shape(weights[node.input[1]])) >= SMALLEST:
+                by_input[node.input[0]].append(node)
+        for products in by_input.values():
+            new.multiply(products, seen[products[0].input[1]])
+            replacements |= {product.output[0]: new.taken() for product in products}  # the first takes them all
+        for node in graph.node:
+            if node.op_type == "Gather" and np.shape(weights.get(node.input[0], ()))[:1] == (vocab_size,):
+                new.look_up(node)
+                replacements[node.output[0]] = new.taken()
+        nodes = [each for node in graph.node for each in replacements.get(node.output[0], [node])]
+        graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))

@@ -63,11 +63,6 @@ class ModelConfig:
     def attention_scale(self) -> float:
         return self.head_size**-0.5
 
-    @property
-    def cache_arrays(self) -> int:
-        """Each layer's keys and values, and a copy head's keys."""
-        return 2 * self.num_hidden_layers + self.copy_head
-
 
 def read_json(file: Path) -> dict[str, Any]:
     try:

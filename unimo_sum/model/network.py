@@ -1,6 +1,6 @@
-"""What the trainer needs of any family's network."""
+"""What training and decoding need of any family's network."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -12,6 +12,7 @@ from paddle.nn import functional as F
 from unimo_sum.batching.batch import Batch
 from unimo_sum.errors import UserError
 from unimo_sum.model import ops
+from unimo_sum.model.step import Step
 from unimo_sum.model.weights import Weights, tensor_of
 from unimo_sum.settings import NetworkSettings, OptimizerSettings
 
@@ -58,6 +59,10 @@ class Network(nn.Layer):
 
     def forward(self, batch: Batch, seed: int = 0) -> Prediction:
         """The prediction of each of the batch's labels. On a CPU, `seed` decides what drops out."""
+        raise NotImplementedError
+
+    def cached_step(self, banned_ids: Collection[int]) -> Step:
+        """The network as decoding and the export run it. `banned_ids` get no probability."""
         raise NotImplementedError
 
     def rate_ratios(self, settings: OptimizerSettings) -> Iterator[tuple[nn.Layer, float]]:

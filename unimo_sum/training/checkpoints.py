@@ -14,6 +14,7 @@ from unimo_sum.errors import UserError
 from unimo_sum.extraction.files import write_rankers
 from unimo_sum.metrics.report import Report, build_report
 from unimo_sum.model.families.unimo.loading import save_network
+from unimo_sum.model.families.unimo.step import banned_ids
 from unimo_sum.model.folder import ModelFolder, write_settings, write_versioned
 from unimo_sum.model.network import Network
 from unimo_sum.model.weights import write_arrays
@@ -95,7 +96,7 @@ class Checkpoints:
         if not (state.evaluation_due and dev):
             return
         self.network.eval()
-        backend = PaddleBackend(self.network, self.tokenizer)
+        backend = PaddleBackend(self.network, banned_ids(self.tokenizer, self.network.config))
         threads = thread_count(self.settings.runtime)
         summarizer = Summarizer(backend, self.tokenizer, self.decoding_values(), threads, rankers=self.rankers)
         results = chain.from_iterable(

@@ -1,5 +1,6 @@
 """Llama's network: pre-norm layers of grouped-query attention with rotary positions, and a gated feed-forward."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from unimo_sum.batching.batch import Batch
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention, batch_attention
 from unimo_sum.model.families.decoder.config import DecoderConfig
+from unimo_sum.model.families.decoder.step import DecoderStep
 from unimo_sum.model.network import Logits, Network
 
 
@@ -114,6 +116,9 @@ class Decoder(Network):
 
     def final_norm(self, hidden: Tensor) -> Tensor:
         return self.norm(hidden)
+
+    def cached_step(self, banned_ids: Collection[int]) -> DecoderStep:
+        return DecoderStep(self, banned_ids)
 
     def forward(self, batch: Batch, seed: int = 0) -> Logits:
         tokens, dropout = batch.token_indices, self.config.attention_dropout * self.training

@@ -1,6 +1,6 @@
 """The original Transformer, as BART, Pegasus and T5 vary it: in their norms, and in how they tell positions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from unimo_sum.batching.batch import Batch
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention, batch_attention
 from unimo_sum.model.families.seq2seq.config import Seq2SeqConfig
+from unimo_sum.model.families.seq2seq.step import Seq2SeqStep
 from unimo_sum.model.network import Logits, Network
 
 BART_FIRST_POSITION = 2
@@ -178,6 +179,9 @@ class Seq2Seq(Network):
         for depth, layer in enumerate(stack.layers, 1):
             hidden = self.run(partial(run_layer, layer), (seed, stack.decodes, depth), hidden, encoded)
         return stack.finish(hidden)
+
+    def cached_step(self, banned_ids: Collection[int]) -> Seq2SeqStep:
+        return Seq2SeqStep(self, banned_ids)
 
     def forward(self, batch: Batch, seed: int = 0) -> Logits:
         hidden = self.run_stack(self.decoder, batch, seed, self.run_stack(self.encoder, batch, seed))

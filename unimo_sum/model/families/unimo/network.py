@@ -1,6 +1,6 @@
 """UNIMO's network. Its parameters are those of PaddleNLP's UNIMOLMHeadModel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import paddle
 from paddle import Tensor, nn
@@ -10,6 +10,7 @@ from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention, batch_attention
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.families.unimo.copy_head import CopyHead, Copying
+from unimo_sum.model.families.unimo.step import UnimoStep
 from unimo_sum.model.network import Logits, Network, Prediction
 from unimo_sum.settings import OptimizerSettings
 
@@ -125,6 +126,9 @@ class Unimo(Network):
         yield from super().rate_ratios(settings)
         if self.copy_head is not None:
             yield self.copy_head, settings.copy_head_lr_ratio
+
+    def cached_step(self, banned_ids: Collection[int]) -> UnimoStep:
+        return UnimoStep(self, banned_ids)
 
     def forward(self, batch: Batch, seed: int = 0) -> Prediction:
         tokens, dropout = batch.token_indices, self.config.attention_probs_dropout_prob * self.training
