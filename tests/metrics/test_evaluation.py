@@ -115,3 +115,10 @@ def test_predictions_of_other_articles_are_refused_but_not_those_of_prompts(repo
 def test_other_tools_names_for_the_columns(ours, wanted):
     Path("out.jsonl").write_text(json.dumps({"prompt": "请写标题", ours: "渡轮复航", wanted: "渡轮复航\n"}))
     assert evaluate("out.jsonl", "out.jsonl").rouge.rouge_l == 100
+
+
+def test_sentence_marks_in_a_reference_are_not_taken_for_struck_out_text():
+    marked = "<s> The ferry sails again . </s> <s> Fares stay . </s>"
+    found = evaluate([marked, "降至99元"], [marked, "<p>降至<s>199</s>99元</p>"])
+    assert [row.references for row in found.rows] == [["The ferry sails again .\nFares stay ."], ["降至99元"]]
+    assert found.rouge.rouge_l == 100

@@ -14,8 +14,9 @@ from unimo_sum.metrics.html_report import as_html
 from unimo_sum.metrics.lead_baseline import Lead, strongest_lead
 from unimo_sum.metrics.paddlenlp_style import PaddleNLPScores, check_counts, compute_metrics
 from unimo_sum.metrics.rouge import Rouge
-from unimo_sum.metrics.units import choose_unit, split_units, with_line_breaks
+from unimo_sum.metrics.units import choose_unit, split_units
 from unimo_sum.metrics.wording import ENGLISH
+from unimo_sum.text.cleaning.corpora import with_line_breaks
 
 FORMAT_VERSION = 1
 BETTER_SYSTEM = {"better": "predictions", "worse": "baseline", "level": None}

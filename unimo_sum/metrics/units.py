@@ -23,8 +23,6 @@ OTHER_SCRIPT = re.compile(rf"[^\W0-9_{LATIN}]")
 PICTURES = "\u2600-\u27bf\ue000-\uf8ff\ufffd\U0001f000-\U0001faff"  # emoji, private use and undecodable bytes
 # The usual English ROUGE sees only runs of a-z and 0-9. The rest is here so that garbage beside them is never free.
 WORD = re.compile(rf"[a-z0-9]+|{OTHER_SCRIPT.pattern}|[{PICTURES}]|(?<![0-9{LATIN}])[^\W\d_a-z]+(?![0-9{LATIN}])")
-# What other systems write between sentences: Pegasus, PreSumm, OpenNMT, pointer-generators and UniLM.
-SENTENCE_MARKS = re.compile(r"<n>|<q>|</?t>|</?s>|\[X_SEP\]")
 LONGEST_RUN = 1000  # jieba takes quadratic time on Chinese with no punctuation, so a longer run is broken
 HAN_RUN = re.compile(f"[{HAN}]{{1,{LONGEST_RUN}}}")
 
@@ -63,13 +61,6 @@ def summary_sentences(text: str) -> list[str]:
 def are_abstracts(summaries: Sequence[str]) -> bool:
     """Whether most of them have several sentences."""
     return 2 * sum(len(summary_sentences(text)) > 1 for text in summaries) > len(summaries)
-
-
-def with_line_breaks(summary: str) -> str:
-    """The summary with a line break in place of each mark that stands between its sentences."""
-    if not SENTENCE_MARKS.search(summary):
-        return summary
-    return "\n".join(filter(None, map(str.strip, SENTENCE_MARKS.split(summary))))
 
 
 @cache

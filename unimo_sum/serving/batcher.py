@@ -6,9 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from unimo_sum.serving.cost import request_cost, short_request_cost
-from unimo_sum.serving.metrics import Metrics
 from unimo_sum.serving.schemas import ServedSummary
-from unimo_sum.serving.worker import Job, Worker
+from unimo_sum.serving.worker import Job, Metrics, Worker
 from unimo_sum.summarizer import Plan, Summarizer
 
 PAUSE_SECONDS = 4.5  # the longest that long requests stand still

@@ -7,15 +7,30 @@ from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
 from unimo_sum.data.articles import Article
 from unimo_sum.serving.cost import round_cost, text_cost
 from unimo_sum.serving.evidence import evidence_for, source_as_read
-from unimo_sum.serving.metrics import Metrics
 from unimo_sum.serving.schemas import ServedSummary
 from unimo_sum.summarizer import Plan, Summarizer
 
 ROUND_BATCHES = 2  # more would decode a little faster, and keep everyone else waiting longer
 LINGER_SHARE, LINGER_SECONDS = 0.1, (0.02, 0.25)  # of the last round's time; least and most
+SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
+SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+
+
+class Metrics:
+    """What /metrics reports."""
+
+    def __init__(self) -> None:
+        self.registry = own = CollectorRegistry()
+        ProcessCollector(registry=own)
+        self.requests = Counter("unimo_sum_requests", "Requests to summarize, by status.", ["status"], registry=own)
+        self.seconds = Histogram("unimo_sum_request_seconds", "Time to a 200 answer.", buckets=SECONDS, registry=own)
+        self.batches = Histogram("unimo_sum_batch_texts", "Texts decoded together.", buckets=SIZES, registry=own)
+        self.queue = Gauge("unimo_sum_queue_texts", "Texts of the requests in hand.", registry=own)
 
 
 @dataclass(eq=False)

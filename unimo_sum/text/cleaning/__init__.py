@@ -9,7 +9,7 @@ from typing import Literal
 from unimo_sum.summary import MUCH_CLEANED
 from unimo_sum.text.cleaning.browser import shown_text
 from unimo_sum.text.cleaning.characters import ordinary_characters, without_entities
-from unimo_sum.text.cleaning.corpora import is_segmented, join_words, without_corpus_marks
+from unimo_sum.text.cleaning.corpora import is_segmented, join_words, with_line_breaks, without_corpus_marks
 from unimo_sum.text.cleaning.markdown import is_markdown, markdown_html
 from unimo_sum.text.cleaning.tags import html_of, is_page
 from unimo_sum.text.wrapping import unwrap
@@ -38,7 +38,7 @@ def clean(text: str, markup: Markup | None = None, segmented: bool | None = None
 
 def clean_summary(text: str, segmented: bool | None = None) -> str:
     """The plain text of a title or an abstract, whose lines are kept."""
-    return plain_text(text, None, segmented)
+    return plain_text(with_line_breaks(text), None, segmented)
 
 
 def plain_text(text: str, markup: Markup | None, segmented: bool | None) -> str:

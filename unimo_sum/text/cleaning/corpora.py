@@ -8,6 +8,8 @@ from unimo_sum.text.scripts import CJK, HAN, has_cjk, has_han
 PARAGRAPH_MARK = "<Paragraph>"  # the NLPCC corpora have it wherever the article had white space
 LINE_MARKS = ("\ue40c", "NEWLINE_CHAR", "|||||")  # Sogou's, and the two of Multi-News
 LINE_MARK = re.compile(r"\ue40c|NEWLINE_CHAR|(?<!\S)\|{5}(?!\S)")
+# Between a summary's sentences: Pegasus's, PreSumm's, OpenNMT's, the pointer-generator's and UniLM's.
+SENTENCE_MARK = re.compile(r"<n>|<q>|</?t>|</?s>|\[X_SEP\]")
 SENTENCE_ENDS = tuple("。！？!?.”")
 
 GAP_IN_CHINESE = re.compile(f"[{HAN}] {{1,2}}(?=[{HAN}])")
@@ -20,6 +22,15 @@ def without_corpus_marks(text: str) -> str:
     if any(map(text.__contains__, LINE_MARKS)) and LINE_MARK.search(text):
         text = "\n".join(filter(None, map(str.strip, LINE_MARK.split(text))))
     return without_paragraph_marks(text) if PARAGRAPH_MARK in text else text
+
+
+def with_line_breaks(summary: str) -> str:
+    """The summary with a line break for each mark between its sentences, unless they are HTML's `<q>` and `<s>`."""
+    outside_s = summary.partition("<s>")[0] + summary.rpartition("</s>")[2]
+    is_html = "</q>" in summary or ("<s>" in summary and bool(outside_s.strip()))
+    if is_html or not SENTENCE_MARK.search(summary):
+        return summary
+    return "\n".join(filter(None, map(str.strip, SENTENCE_MARK.split(summary))))
 
 
 def without_paragraph_marks(text: str) -> str:
