@@ -16,6 +16,7 @@ from unimo_sum.batching.batch import Batch, batchify_fn
 from unimo_sum.model import ops
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import BatchSettings, DecodingSettings, NetworkSettings, OptimizerSettings, pick
+from unimo_sum.training import replicas
 from unimo_sum.training.step import Stepper
 
 PAIRS = [(range(3, 3 + size), range(40, 42 + size % 4)) for size in (9, 30, 14, 21, 3)]
@@ -119,6 +120,15 @@ def test_gradients_are_paddles_own_however_the_rows_are_laid_out(model_type, ran
     monkeypatch.setattr(ops, "on_cpu", lambda: False)
     monkeypatch.setattr(ops, "runs_on_cpu", lambda _: False)
     assert_close(gradients(model_type, lora_rank=rank, packing=True), ours)
+
+
+@pytest.mark.parametrize(("tokens", "largest_share"), [(1, 1), (70, 2), (1000, 3)])
+def test_a_batch_too_large_for_memory_is_taken_in_turns(tokens, largest_share, monkeypatch):
+    expected, shares, only = gradients("qwen2"), [], Batch.only
+    monkeypatch.setattr(replicas, "STATE_BYTES", tokens * 4 * 2 * (2 * 32 + 2 * 24 + 3 * 40))
+    monkeypatch.setattr(Batch, "only", lambda batch, share: (shares.append(len(share)), only(batch, share))[1])
+    assert_close(gradients("qwen2", threads=2), expected)
+    assert (sum(shares), max(shares)) == (len(PAIRS), largest_share)
 
 
 def test_a_frozen_layer_norm_passes_its_gradient_on():

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import paddle
 from paddle import Tensor
+from paddle.autograd import PyLayer
 from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
@@ -17,6 +18,7 @@ from unimo_sum.text.tokenizer.layout import HIDDEN
 
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 Bias = Callable[[np.ndarray], Tensor | None]  # from each key's distance to its query, what each head adds to its score
+CAUSAL_BLOCK = 96  # queries; the keys after the last of them are left out
 GPU_ALIGNMENT = 8  # the fused kernels want a length that divides by this
 FIRST_FLASH = 8  # below it, and in fp32, the fused kernel's backward pass can give NaN under dropout
 LAST_FUSED = 9  # Paddle 3.3 picks its memory-efficient kernel up to sm121, but builds it only below sm100
@@ -42,16 +44,63 @@ def no_bias(distances: np.ndarray) -> None:
 def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
     """Each run of queries whose first visible key is the same: that key, and the mask less the keys that none sees.
 
-    So the windows of a long source cost what they would apart.
+    So the windows of a long source cost what they would apart, and a causal mask little more than its triangle.
     """
     offset = 0
     for mask in masks:
         visible = mask > HIDDEN
         firsts = visible.argmax(1)
-        for start, stop in pairwise([0, *np.flatnonzero(np.diff(firsts)) + 1, len(mask)]):
+        cuts = {0, *np.flatnonzero(np.diff(firsts)) + 1, len(mask)}
+        if not visible[0, 1:].any():
+            cuts.update(range(0, len(mask) - CAUSAL_BLOCK // 2, CAUSAL_BLOCK))
+        for start, stop in pairwise(sorted(cuts)):
             unseen = visible[start:stop].max(0)[::-1].argmax() if stop < len(mask) else 0
             yield offset + firsts[start], mask[start:stop, firsts[start] : mask.shape[1] - unseen]
         offset += mask.shape[1]
+
+
+class Attend(PyLayer):
+    """One block's softmax(query @ key + mask + bias) @ value, on a CPU, with the scores worked on in place."""
+
+    @staticmethod
+    def forward(
+        context: Any, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, mask: np.ndarray, dropout: float
+    ) -> Tensor:
+        weights = paddle.matmul(query, key, transpose_y=True)
+        scores = ops.view(weights).reshape(-1, len(mask), key.shape[1])  # [heads, queries, keys]
+        scores[..., key.shape[1] - mask.shape[1] :] += mask
+        if bias is not None:
+            scores += ops.view(bias)
+        scores -= scores.max(-1, keepdims=True)
+        np.exp(scores, out=scores)
+        scores *= 1 / np.einsum("ijk->ij", scores)[..., None]
+        context.kept, context.scale = ops.kept(weights.shape, dropout) if dropout else None, 1 / (1 - dropout)
+        mixed = paddle.matmul(Attend.dropped(context, weights), value).scale_(context.scale)
+        context.save_for_backward(query, key, value, weights, mixed)
+        context.wanted = [not x.stop_gradient for x in (query, key, value, bias) if x is not None]
+        context.by_head = scores.shape
+        return mixed
+
+    @staticmethod
+    def dropped(context: Any, weights: Tensor) -> Tensor:
+        return weights if context.kept is None else ops.product(ops.view(weights), context.kept)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        query, key, value, weights, mixed = context.saved_tensor()
+        mean = np.einsum("ijk,ijk->ij", ops.view(gradient), ops.view(mixed))[..., None]  # of a query's gradients
+        gradient = gradient * context.scale
+        for_scores = Attend.dropped(context, paddle.matmul(gradient, value, transpose_y=True))
+        scores = ops.view(for_scores)
+        scores -= mean
+        scores *= ops.view(weights)
+        gradients = (
+            paddle.matmul(for_scores, key),
+            paddle.matmul(for_scores, query, transpose_x=True),
+            paddle.matmul(Attend.dropped(context, weights), gradient, transpose_x=True),
+            for_scores.reshape(context.by_head),
+        )
+        return tuple(each if wanted else None for each, wanted in zip(gradients, context.wanted, strict=False))
 
 
 class BlockAttention:
@@ -70,17 +119,14 @@ class BlockAttention:
         self.query_order, self.token_order = paddle.to_tensor(query_order), paddle.to_tensor(np.argsort(query_order))
         key_rows = ranges(np.multiply(first_keys, key_heads), key_counts * key_heads)
         self.key_order = paddle.to_tensor(key_rows[heads_first(key_counts, key_heads)])
-        offsets = np.subtract(first_keys, starts_of(query_counts))
-        self.masks = [self.added(mask, offset, bias) for mask, offset in zip(masks, offsets, strict=True)]
-
-    def added(self, mask: np.ndarray, offset: int, bias: Bias) -> Tensor | None:
-        """What a block adds to its scores: a copy for each head, as a broadcast sum is many times slower."""
-        queries, keys = mask.shape
-        added = bias(offset + np.arange(keys) - np.arange(queries)[:, None])
-        if mask.any():
-            tiled = paddle.to_tensor(np.tile(mask, (self.config.num_attention_heads, 1, 1)))
-            added = tiled if added is None else added + tiled
-        return None if added is None else added.reshape([self.config.num_key_value_heads, -1, keys])
+        self.biases = [
+            bias(np.arange(first_key, first_key + keys) - np.arange(first_query, first_query + queries)[:, None])
+            for first_query, queries, first_key, keys in zip(
+                starts_of(query_counts), query_counts, first_keys, key_counts, strict=True
+            )
+        ]
+        # Only from the first key that it has anything to say of.
+        self.masks = [mask[:, np.append(mask.any(0), True).argmax() :] for mask in masks]
 
     def split(self, x: Tensor, order: Tensor, sizes: list[int]) -> list[Tensor]:
         """Each block's [key heads, rows, head_size]. The queries of heads that share a key follow one another."""
@@ -89,17 +135,15 @@ class BlockAttention:
         return [part.reshape([self.config.num_key_value_heads, -1, size]) for part in parts]
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        mixed = []
-        for query, key, value, mask in zip(
+        blocks = zip(
             self.split(queries * self.config.attention_scale, self.query_order, self.query_sizes),
             self.split(keys, self.key_order, self.key_sizes),
             self.split(values, self.key_order, self.key_sizes),
+            self.biases,
             self.masks,
             strict=True,
-        ):
-            scores = paddle.matmul(query, key, transpose_y=True)
-            weights = ops.dropout(F.softmax(scores if mask is None else scores + mask), self.dropout)
-            mixed.append(paddle.matmul(weights, value).reshape([-1, self.config.head_size]))
+        )
+        mixed = [Attend.apply(*block, self.dropout).reshape([-1, self.config.head_size]) for block in blocks]
         return ops.take(paddle.concat(mixed), self.token_order).reshape(queries.shape)
 
 

@@ -55,7 +55,6 @@ class Network(nn.Layer):
     layers: Sequence[nn.Layer]  # from the bottom up
     embeddings: Sequence[nn.Layer]  # all that lies below them
     recompute = False
-    tokens_per_pass = float("inf")  # on a CPU, a lane takes its examples in shares of about so many tokens
 
     def forward(self, batch: Batch, seed: int = 0) -> Prediction:
         """The prediction of each of the batch's labels. On a CPU, `seed` decides what drops out."""

@@ -3,7 +3,9 @@
 On a CPU, Paddle's own broadcasts, sums and masks cost as much as the products do, so NumPy does those.
 """
 
+import math
 import threading
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -41,8 +43,9 @@ def view(tensor: Tensor) -> np.ndarray:
     return np.from_dlpack(tensor.detach())
 
 
-def add_bias(x: Tensor, bias: Tensor) -> Tensor:
-    np.add(view(x), view(bias), out=view(x))
+def add_to(x: Tensor, y: Tensor) -> Tensor:
+    """x, with y added in place."""
+    np.add(view(x), view(y), out=view(x))
     return x
 
 
@@ -60,7 +63,7 @@ class Affine(PyLayer):
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, transposed: bool) -> Tensor:
         context.transposed, context.wanted = transposed, [not tensor.stop_gradient for tensor in (x, weight, bias)]
         context.save_for_backward(x, weight)
-        return add_bias(paddle.matmul(x, weight, transpose_y=transposed), bias)
+        return add_to(paddle.matmul(x, weight, transpose_y=transposed), bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -132,19 +135,37 @@ class Normalize(PyLayer):
         return tuple(paddle.to_tensor(array) if wanted else None for array, wanted in gradients)
 
 
+class LowRankAffine(PyLayer):
+    """x @ (weight + scale * up @ down).T for a frozen weight, with each sum made in place."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, down: Tensor, up: Tensor, scale: float) -> Tensor:
+        narrow = paddle.matmul(x, down, transpose_y=True).scale_(scale)
+        context.save_for_backward(x, weight, down, up, narrow)
+        context.scale, context.wanted = scale, [not tensor.stop_gradient for tensor in (x, down)]
+        return add_to(paddle.matmul(x, weight, transpose_y=True), paddle.matmul(narrow, up, transpose_y=True))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight, down, up, narrow), (for_x, for_factors) = context.saved_tensor(), context.wanted
+        for_narrow = paddle.matmul(gradient, up).scale_(context.scale)
+        return (
+            add_to(paddle.matmul(gradient, weight), paddle.matmul(for_narrow, down)) if for_x else None,
+            None,
+            paddle.matmul(for_narrow, x, transpose_x=True) if for_factors else None,
+            paddle.matmul(gradient, narrow, transpose_x=True) if for_factors else None,
+        )
+
+
 class Masked(PyLayer):
     @staticmethod
     def forward(context: Any, x: Tensor, rate: float) -> Tensor:
-        bits = per_thread.generator.random_raw(x.size // 4 + 1)
-        context.kept = (bits.view(np.uint16)[: x.size] >= round(rate * 2**16)).reshape(x.shape)
-        context.scale = 1 / (1 - rate)
+        context.kept, context.scale = kept(x.shape, rate), 1 / (1 - rate)
         return Masked.backward(context, x)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Tensor:
-        scaled = gradient * context.scale
-        np.multiply(view(scaled), context.kept, out=view(scaled))
-        return scaled
+        return product(view(gradient), context.kept).scale_(context.scale)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, transposed: bool = False) -> Tensor:
@@ -153,7 +174,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, transposed: bool = Fa
     if trains_on_cpu(x, weight, bias):
         return Affine.apply(x, weight, bias, transposed)
     if runs_on_cpu(x):
-        return add_bias(paddle.matmul(x, weight, transpose_y=transposed), bias)
+        return add_to(paddle.matmul(x, weight, transpose_y=transposed), bias)
     if transposed or not paddle.in_dynamic_mode():  # a CUDA build traces F.linear as an op that paddle2onnx lacks
         return paddle.matmul(x, weight, transpose_y=transposed) + bias
     return F.linear(x, weight, bias)
@@ -167,6 +188,13 @@ def times(x: Tensor, factor: Tensor) -> Tensor:
 def seed_dropout(*seeds: int) -> None:
     """For this thread, on a CPU."""
     per_thread.generator = np.random.SFC64(seeds)
+
+
+def kept(shape: Sequence[int], rate: float) -> np.ndarray:
+    """True for what does not drop out."""
+    size = math.prod(shape)
+    bits = per_thread.generator.random_raw(size // 4 + 1)
+    return (bits.view(np.uint16)[:size] >= round(rate * 2**16)).reshape(shape)
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
@@ -191,7 +219,7 @@ def parameter(layer: nn.Layer, *shape: int) -> Tensor:
 
 
 class LowRank(nn.Layer):
-    """What LoRA adds to a dense layer's output."""
+    """LoRA's two factors, which are trained beside a frozen dense layer."""
 
     def __init__(self, down: np.ndarray, up: np.ndarray, scale: float) -> None:
         super().__init__()
@@ -199,8 +227,12 @@ class LowRank(nn.Layer):
         self.down.set_value(down.astype(np.float32))
         self.up.set_value(up.astype(np.float32))
 
-    def forward(self, x: Tensor) -> Tensor:
-        return linear(linear(x, self.down, None, transposed=True) * self.scale, self.up, None, transposed=True)
+    def forward(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        if runs_on_cpu(x):
+            y = LowRankAffine.apply(x, weight, self.down, self.up, self.scale)
+            return y if bias is None else add_to(y, bias)  # which is frozen, and leaves every gradient as it is
+        y, narrow = linear(x, weight, bias, transposed=True), paddle.matmul(x, self.down, transpose_y=True)
+        return y + paddle.matmul(narrow * self.scale, self.up, transpose_y=True).astype(y.dtype)
 
 
 class Linear(nn.Layer):
@@ -213,8 +245,9 @@ class Linear(nn.Layer):
         self.adapter: LowRank | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        y = linear(x, self.weight, self.bias, self.transposed)
-        return y if self.adapter is None else y + self.adapter(x).astype(y.dtype)
+        if self.adapter is not None:
+            return self.adapter(x, self.weight, self.bias)
+        return linear(x, self.weight, self.bias, self.transposed)
 
 
 class RMSNorm(nn.Layer):

@@ -1,5 +1,6 @@
 """A network for each lane of a CPU. They share their weights, and each adds up gradients of its own."""
 
+import math
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
@@ -10,8 +11,10 @@ from paddle import Tensor
 from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.indices import balanced
 from unimo_sum.model.network import Network
-from unimo_sum.model.ops import view
+from unimo_sum.model.ops import Linear, view
 from unimo_sum.runtime.lanes import Lanes
+
+STATE_BYTES = 2.8e9  # of the dense layers' inputs and outputs, which are most of what the backward pass keeps
 
 
 class Replicas:
@@ -19,13 +22,22 @@ class Replicas:
         self.lanes, self.networks = lanes, [network, *(replica_of(network) for _ in range(lanes.count - 1))]
         parameters = zip(*(each.parameters() for each in self.networks), strict=True)
         self.trained = [copies for copies in parameters if not copies[0].stop_gradient]
+        widths = sum(sum(layer.weight.shape) for layer in network.sublayers() if isinstance(layer, Linear))
+        self.tokens_at_once = STATE_BYTES / (4 * widths)
 
     def backward(self, run: Callable[[Network, Batch, int], Tensor], batch: Batch, seed: int) -> list[Tensor]:
-        """Call `run(network, examples, seed)` in each lane, on about as many tokens."""
-        shares = balanced(batch.lengths, self.lanes.count)
-        return self.lanes.run(
-            [partial(run, self.networks[lane], batch.only(share), seed + lane) for lane, share in enumerate(shares)]
-        )
+        """The results of `run(network, examples, seed)` in each lane, on about as many tokens.
+
+        A batch too large for `STATE_BYTES` is taken in turns, which on a CPU is no slower.
+        """
+        lanes = int(np.clip(self.tokens_at_once // batch.lengths.max(), 1, self.lanes.count))
+        shares = balanced(batch.lengths, lanes * math.ceil(batch.lengths.sum() / self.tokens_at_once))
+
+        def take_turns(lane: int) -> Tensor:
+            own = enumerate(shares[lane::lanes])
+            return sum(run(self.networks[lane], batch.only(share), seed + lane + (turn << 32)) for turn, share in own)
+
+        return self.lanes.run([partial(take_turns, lane) for lane in range(min(lanes, len(shares)))])
 
     def collect(self) -> None:
         """Move all gradients to the first network."""

@@ -24,7 +24,7 @@ AMP_TYPES = {"fp16": "float16", "bf16": "bfloat16"}
 def overlaps_sending() -> bool:
     """Whether to use DataParallel, which sends gradients while the backward pass runs.
 
-    It misses those of recomputed layers and of replicas. On a CPU it gains nothing, and gives up on a slow rank.
+    It misses those of recomputed layers. On a CPU it gains nothing, and gives up on a slow rank.
     """
     return not ops.on_cpu()
 
@@ -38,16 +38,15 @@ class Outcome:
 
 class Stepper:
     def __init__(self, network: Network, settings: OptimizerSettings, threads: int = 1) -> None:
-        network.recompute, on_cpu = settings.recompute, paddle.get_device() == "cpu"
-        self.settings, self.optimizer = settings, Optimizer(network, settings)
-        lanes = Lanes(threads)
-        self.replicas = Replicas(network, lanes) if on_cpu and lanes.count > 1 else None
-        self.wrapped = ranks.world_size() > 1 and overlaps_sending() and not (settings.recompute or self.replicas)
+        network.recompute = settings.recompute
+        self.network, self.settings, self.optimizer = network, settings, Optimizer(network, settings)
+        self.wrapped = ranks.world_size() > 1 and overlaps_sending() and not settings.recompute
         if self.wrapped:
             ranks.gather(None)  # its first act is a broadcast, which waits only so long
         self.model = paddle.DataParallel(network) if self.wrapped else network
-        self.network, self.precision = network, None
-        if settings.use_amp and not on_cpu:
+        self.replicas = Replicas(network, Lanes(threads)) if paddle.get_device() == "cpu" and not self.wrapped else None
+        self.precision = None
+        if settings.use_amp and paddle.get_device() != "cpu":
             self.precision = partial(paddle.amp.auto_cast, dtype=AMP_TYPES[settings.amp_dtype])
 
     def backward(self, batches: Sequence[Batch], weights: Sequence[int], seed: int = 0) -> Tensor:
