@@ -115,6 +115,7 @@ def test_only_whole_statements_stand_alone():
     [
         ("(Wire)", "The ferry is back."),
         ("Oslo (Wire)", "The ferry is back."),
+        ("OSLO, Norway (Wire) -- ", "The ferry -- the only one -- is back."),
         ("MARROW BAY -- ", "The ferry is back."),
         ("石桥社青岚3月1日电(记者 王宁) ", "新桥今日通车。"),
         ("", "Marrow Inc. (MRW) CEO Ada Holt quit."),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
 
-TEXTS = st.text("零一两三十百千万亿点分之成多人元%.,-0159３aAKsİé² 桥", max_size=20)
+TEXTS = st.text("零一两三十百千万亿点分之成多人元%.,-0159３aAKsİé²至 桥", max_size=20)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,7 @@ TEXTS = st.text("零一两三十百千万亿点分之成多人元%.,-0159３aAKs
         ("至少判3年", "判3至5年", []),
         ("罚3至5万元", "罚3万元至5万元", []),
         ("五成网友反对", "一半网友反对", []),
+        ("105个，10⁶个，10⁵个，十万个", "每升10⁵个", ["105个", "10⁶个"]),
         ("It cost £5 million", "The £5m bridge", []),
         ("iPhone6支持WiFi", "IPHONE 6支持Wi-Fi", []),
         ("iPhone7与App，App", "iPhone6与Apple", ["iPhone7", "App"]),
@@ -74,7 +75,7 @@ def test_hits(summary, source, hits):
     assert unsupported(summary, source) == hits
 
 
-@pytest.mark.parametrize("run", ["7", "x", "7 ", "Ab ", "万", "(", "，"])
+@pytest.mark.parametrize("run", ["7", ",777", "x", "7 ", "Ab ", "万", "(", "，"])
 def test_a_long_run_is_checked_against_itself(run):
     text = "新桥" + run * (20_000 // len(run))
     assert unsupported(text, text) == []

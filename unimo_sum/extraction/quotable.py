@@ -9,10 +9,12 @@ from unimo_sum.text.scripts import CJK, has_cjk
 from unimo_sum.text.sentences import split_sentences, whole_sentences
 
 MOST_CHARS = 1_000_000  # of a source
+DATELINE_WITHIN = 3  # lines, as a headline and a byline may come first
 UNIT = re.compile(rf"[^\W_{CJK}]+|[^\W_]")
 PLACE, AGENCY, DASH = r"(?:[A-Z][\w.'-]{0,20},? ){1,6}", r"\([A-Z][\w. ]{1,20}\) *", r"(?:--|—|–) *"
 DATELINE = re.compile(
     rf"\A(?:(?:{AGENCY}(?:{DASH})?"
+    rf"|(?=[A-Z]{{3,}}(?:,| [A-Z])){PLACE}{AGENCY}{DASH}"
     rf"|{PLACE}{AGENCY}(?<! )"  # with a space, as in "Tesla (TSLA) CEO", it is the subject
     rf"|(?:{PLACE}{AGENCY}|(?=[A-Z]{{3}}){PLACE}){DASH}(?![^.]{{0,200}}{DASH}))(?=[A-Z0-9\"“])"
     r"|\w{1,20}(?:日电|[报网]讯|(?<=新浪..)讯)(?:\s*[(（][^()（）]{1,30}[)）]|\s)\s*)"
@@ -35,7 +37,9 @@ def units_of(text: str) -> list[str]:
 
 
 def quotable_sentences(source: str) -> list[Sentence]:
-    texts = map(str.strip, split_sentences(DATELINE.sub("", source[:MOST_CHARS].strip())))
+    lines = source[:MOST_CHARS].strip().split("\n", DATELINE_WITHIN)
+    lines[:DATELINE_WITHIN] = [DATELINE.sub("", line.lstrip()) for line in lines[:DATELINE_WITHIN]]
+    texts = map(str.strip, split_sentences("\n".join(lines)))
     return [Sentence(text, units, stands_alone(text)) for text in texts if (units := units_of(text))]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from unimo_sum.text.folding import fold
 from unimo_sum.text.scripts import has_latin
 
 DIGITS = dict(zip("零〇一二两兩三四五六七八九", [0, 0, 1, 2, 2, 2, 3, 4, 5, 6, 7, 8, 9], strict=True))
@@ -66,7 +67,8 @@ _NO_UNIT_YET = "(?!千[米克瓦]|百分点)"
 _QUANTITY = re.compile(
     rf"(?=[\d{_NUMERAL}{HAN_SCALES}$€£¥￥zotfsen])(?:{_any_of(IDIOMS)}|"
     rf"(?:(?P<parts>[{_NUMERAL}十百千万])分之|(?P<currency>[$€£¥￥]) ?)?(?P<number>"
-    r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30})(?:[.．](?!(?:19|20)\d\d年)\d{1,30})?"  # in a list, 1.2015年 is no fraction
+    r"10[⁰¹²³⁴-⁹]{1,2}"
+    r"|(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30})(?:[.．](?!(?:19|20)\d\d年)\d{1,30})?"  # 1.2015年 opens an item
     rf"(?:(?:[多余]|个(?=亿))?{_NO_UNIT_YET}[百千万萬亿億]{{1,3}}"
     rf"(?:\d{{1,4}}(?:[百千万萬]{{1,2}}|(?![\d.]))){{0,3}}|(?:{_ENGLISH_SCALE}){{1,2}})?"
     rf"|[{_NUMERAL}{HAN_SCALES}](?:{_NO_UNIT_YET}[{_NUMERAL}{HAN_SCALES}]|点(?=[{_NUMERAL}](?!十))"
@@ -83,6 +85,7 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _AS_DIGITS = str.maketrans({numeral: str(value) for numeral, value in DIGITS.items()} | {"点": ".", "．": ".", ",": ""})
+_RAISED = frozenset("⁰¹²³⁴⁵⁶⁷⁸⁹")
 _PART = re.compile(rf"\d+(?:\.\d+)?|[a-z]+|[{HAN_SCALES}]")
 # How 十五万, 三万五, 三点五 and 千亿 start.
 _COUNTING = re.compile(f"十.|[{_NUMERAL}]+[点{HAN_SCALES}]|[百千][万萬]|[百千万萬][亿億]")
@@ -116,6 +119,8 @@ class Quantity(NamedTuple):
 @lru_cache(4096)
 def parse_number(text: str) -> Number:
     """The value and the last written place: 12000 and 1000 for 1.2万."""
+    if text[-1:] in _RAISED:  # 10⁵
+        return Number(10.0 ** int(fold(text[2:])), 1)
     terms: list[float] = []  # to be added up: 3万5千 is [30000, 5000]
     step = scale = 1.0
     parts = _PART.findall(text.lower().translate(_AS_DIGITS))

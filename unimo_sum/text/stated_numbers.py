@@ -37,6 +37,7 @@ _PEOPLE = re.compile(
 _PRICE = re.compile("[薪价款资费罚付花赔金卖售赚入值奖捐缴亏]")
 _ENDS_A_NUMBER = re.compile("[的到至和或以左之就也都是]")
 _RANGE = re.compile(r" ?(?:[-–—~～至到、/和或]|to|and|or) ?")
+_LAST_SCALE = re.compile("[a-z]+$|.$")
 _CONVERSIONS = [  # one of the first unit is so many of the second
     ("年", 12, "个月"),
     ("周", 7, "天"),
@@ -230,7 +231,7 @@ def _facts(quantities: list[Quantity], source: str) -> Iterator[tuple[float, Ite
                 yield fact.value / times, UNITS[larger]
     for first, second in pairwise(quantities):  # 3至5万元 states 3万元, and 3万至5万 may be written 3至5万
         if _RANGE.fullmatch(source, first.end, second.start):
-            scale = parse_number(second.number.lstrip("0123456789.,")).value or 1
+            scale = SCALES.get(_LAST_SCALE.findall(second.number.lower())[0], 1)
             yield first.value, UNITS.get(first.unit or second.unit, ())
             yield first.value * scale if first.value < scale else first.value / scale, _groups_of(second, source)
     for word in _IMPLYING.findall(source.lower()):
