@@ -7,20 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import yaml
 
 from unimo_sum import __version__
-from unimo_sum.model.config import ModelConfig
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings
 
 CARD_FILE, LIBRARY = "README.md", "unimo-sum"
 TRAINING = "\n## Training\n"  # an export's card takes its checkpoint's from here on
-USERS_WORDS = ("prefix", "keywords", "banned_words", "drop_tags")
+USERS_WORDS = ("instruction", "prefix", "keywords", "banned_words", "drop_tags")
 USE = """\
-# A UNIMO summarizer
+# A summarizer
 
 {about}
 
@@ -28,39 +27,58 @@ USE = """\
 unimo-sum predict --model_name_or_path FOLDER --predict_file articles.jsonl --output_path titles.jsonl
 ```
 
-It has {config.num_hidden_layers} layers of width {config.hidden_size}, and {config.vocab_size:,} tokens.
-Its objective is `{config.objective}`, and it has {head} copy head.
-
-## Limits
-
-- It can state what its source does not, names and numbers included. Have a person check what you publish.
-- It reads {lengths.max_seq_len} tokens at once, and writes at most {decoding.max_dec_len}.
-- It writes in the language and manner of its training titles, and may repeat them. Expect worse on other kinds of text.
+{model}
+- It follows the language and manner of its training titles. Expect worse on other kinds of text.
 - With `extractive: true` below, abstracts are sentences of their source, chosen by `sentence_rankers.json`. That
   file counts the words of the training rows.
-- The terms of its base model and of its training data apply to it.
+- The terms of its training data, and of any base model, apply to it.
 
 ## Lengths and decoding
 
 These held when this card was written. The model uses those in `unimo_sum.json`, which `unimo-sum tune` changes.
+That file holds the words that are not shown here: any instruction, prefix, keywords and banned words.
 
 {settings}
 """
+WRITES = """\
+{config.description}
+
+## Limits
+
+- It can state what its source does not, names and numbers included, and may repeat its training titles. Have a person
+  check what you publish.
+- It reads {lengths.max_seq_len} tokens at once, and writes at most {decoding.max_dec_len}."""
+QUOTES = """\
+It has no network, and quotes the sentences of its source.
+
+## Limits
+
+- A sentence can mislead out of its context. Have a person check what you publish."""
+
+
+class Described(Protocol):
+    """What a card reads of a config. A model that only quotes has no description."""
+
+    @property
+    def model_type(self) -> str: ...
+    @property
+    def description(self) -> str: ...
 
 
 def write_card(
     folder: Path,
     about: str,
-    config: ModelConfig,
+    config: Described,
     lengths: LengthSettings,
     decoding: DecodingSettings,
     front_matter: Mapping[str, Any],
     training: str,
 ) -> None:
-    """`training` is the Markdown under that heading, or empty if nothing is known of it."""
-    head = {"library_name": LIBRARY, "pipeline_tag": "summarization", "tags": ["unimo"]} | dict(front_matter)
-    settings, copies = settings_block(asdict(lengths) | asdict(decoding)), "a" if config.copy_head else "no"
-    body = USE.format(about=about, config=config, head=copies, lengths=lengths, decoding=decoding, settings=settings)
+    """`training` is the Markdown under that heading, or empty."""
+    tags = [config.model_type, *front_matter.get("tags", ())]
+    head = {"library_name": LIBRARY, "pipeline_tag": "summarization", **front_matter, "tags": list(dict.fromkeys(tags))}
+    model = WRITES.format(config=config, lengths=lengths, decoding=decoding) if config.description else QUOTES
+    body = USE.format(about=about, model=model, settings=settings_block(asdict(lengths) | asdict(decoding)))
     card = f"---\n{yaml.safe_dump(head, sort_keys=False)}---\n\n{body}{training and TRAINING + training}"
     with atomic_path(folder / CARD_FILE) as scratch:
         scratch.write_bytes(card.encode(errors="replace"))

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PositiveInt
 from pydantic.dataclasses import dataclass
@@ -39,9 +39,19 @@ class ModelConfig:
     abstract_tasks: tuple[str, ...] = ()  # those of several sentences; "" is the one kind of a model without tasks
     window_embedding: bool = False  # positions have a second axis, the window's number
 
+    model_type: ClassVar[str] = "unimo"
+
     def __post_init__(self) -> None:
         if self.hidden_size % self.num_attention_heads:
             raise ValueError("hidden_size is not a multiple of num_attention_heads")
+
+    @property
+    def description(self) -> str:
+        return (
+            f"It is a UNIMO with {self.num_hidden_layers} layers of width {self.hidden_size}, "
+            f"and {self.vocab_size:,} tokens.\n"
+            f"Its objective is `{self.objective}`, and it has {'a' if self.copy_head else 'no'} copy head."
+        )
 
     @property
     def has_slots(self) -> bool:
@@ -95,7 +105,7 @@ def read_values(folder: Path) -> dict[str, Any]:
         for nested in arguments:
             values = values | nested if isinstance(nested, dict) else values
     named = re.search(r"(\w+?)(Model|For|LMHead)", str(values.get("architectures") or values.get("init_class")))
-    unnamed = "bert" if file.name == "bert_config.json" else "unimo"
+    unnamed = "unimo" if file.name == "model_config.json" else "bert"  # Google's config, which users also rename
     model_type = str(values.get("model_type") or (named[1].lower() if named else unnamed))
     if (positions := values.get("position_embedding_type", "absolute")) != "absolute":
         model_type += f" with {positions} positions"

@@ -49,6 +49,8 @@ class Tasks(NamedTuple):
 
     tasks: tuple[str, ...]
     abstract_tasks: tuple[str, ...]
+    model_type: str = "extractive"
+    description: str = ""
 
 
 @dataclass(frozen=True)

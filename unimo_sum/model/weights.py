@@ -79,6 +79,11 @@ def weight_files(names: Collection[str]) -> list[str]:
 def read_weights(folder: Path, widen: bool = True) -> Weights:
     present = {file.name for file in folder.iterdir()}
     if not (files := weight_files(present)):
+        if any(name.endswith((".ckpt.index", ".h5")) for name in present):
+            raise UserError(
+                f"{folder} holds TensorFlow's weights, which are not read. Give that model's PyTorch download, "
+                "or its name on Hugging Face, such as google-bert/bert-base-chinese."
+            )
         raise UserError(f"{folder} has no weights, such as model.safetensors. Copy or download the model again.")
     if missing := [file for file in files if file not in present]:
         raise UserError(f"{folder} lacks {missing[0]}. Copy or download the model again.")

@@ -28,6 +28,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {  # Transformers', for what a config.json
 class DecoderConfig:
     """A `Literal` lists what is implemented, so that anything else is refused by its name."""
 
+    model_type: str
     vocab_size: PositiveInt
     hidden_size: PositiveInt
     intermediate_size: PositiveInt
@@ -72,6 +73,10 @@ class DecoderConfig:
     def __post_init__(self) -> None:
         if self.num_attention_heads % self.num_key_value_heads or self.head_size % 2:
             raise ValueError("num_key_value_heads must divide num_attention_heads, and head_dim must be even")
+
+    @property
+    def description(self) -> str:
+        return f"It is a `{self.model_type}` chat model with {self.depth} layers of width {self.hidden_size}."
 
     @property
     def depth(self) -> int:

@@ -84,6 +84,11 @@ class Seq2SeqConfig:
         return self.decoder_layers
 
     @property
+    def description(self) -> str:
+        layers = f"{self.encoder_layers} + {self.decoder_layers} layers"
+        return f"It is a `{self.model_type}` encoder-decoder with {layers} of width {self.d_model}."
+
+    @property
     def depth(self) -> int:
         return self.encoder_layers + self.decoder_layers
 

@@ -14,7 +14,7 @@ def with_tasks(config: ModelConfig, tasks: Sequence[str], samples: Samples) -> M
     """The config with what the run teaches. The tasks that it has keep their markers."""
     if config.tasks and not tasks:
         raise UserError(f"This model was trained with --tasks {' '.join(config.tasks)}. Give --tasks to train it on.")
-    abstracts = [task for task in config.abstract_tasks if task and task not in samples]
+    abstracts = [task for task in config.abstract_tasks if task not in samples and (task or not tasks)]
     abstracts += [
         task for task, rows in samples.items() if 2 * sum(is_abstract(title) for _, title in rows) > len(rows)
     ]
