@@ -1,11 +1,9 @@
-# Serves the export that is mounted at /model. docs/install.md has the commands.
+# Serves the export that is mounted at /model, with a key that it prints. docs/install.md has the commands.
 FROM python:3.11-slim
 
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
 
-# Or ONNX Runtime reports its use to Microsoft.
-ENV ORT_DISABLE_TELEMETRY=1
 USER 10001:10001
 EXPOSE 8000
 # Not urllib, which would send the check through a proxy that the environment names.
