@@ -1,6 +1,7 @@
 """Which of a source's sentences its abstract would draw on: a linear model over a few features, fitted in seconds."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +26,7 @@ FEATURES = (  # their order is a stored format
 
 
 def pairs_of(units: Terms) -> list[str]:
-    return [f"{first} {second}" for first, second in pairwise(units)]
+    return [sys.intern(f"{first} {second}") for first, second in pairwise(units)]  # one copy of each, in a long source
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,14 @@ class Ranker:
     def features(self, sentences: Sequence[Sentence], abstract: Terms | None = None) -> np.ndarray:
         """[sentences, FEATURES]. A training row gives its `abstract`, to leave its own counts out."""
         terms = [self.terms_of(each.units) for each in sentences]
+        features = source_features(sentences, terms, self.length)
+        if self.sources:
+            features |= self._learnt_features(sentences, terms, abstract)
+        return np.array([features.get(name, np.zeros(len(terms))) for name in FEATURES], float).T
+
+    def _learnt_features(
+        self, sentences: Sequence[Sentence], terms: Sequence[Terms], abstract: Terms | None
+    ) -> dict[str, np.ndarray]:
         own, in_abstract = abstract is not None, set(self.terms_of(abstract or ()))
         topical, kept = {}, {}
         for term, count in Counter(term for each in terms for term in each).items():
@@ -58,13 +67,12 @@ class Ranker:
             abstracts = max(self.in_abstracts.get(term, 0) - (term in in_abstract), 0)
             topical[term] = math.log(count) * math.log((1 + self.sources) / (1 + sources))
             kept[term] = (abstracts + PRIOR_SOURCES * self.kept_share) / (sources + PRIOR_SOURCES)
-        features = source_features(sentences, terms, self.length) | {
+        return {
             "topical": against_the_best(means(topical.__getitem__, terms)),
             "kept": means(kept.__getitem__, terms) / max(self.kept_share, 0.01),
             "style": means(lambda unit: self.style.get(unit, 0), (each.units for each in sentences)),
             "opening_style": means(lambda unit: self.style.get(unit, 0), (each.units[:2] for each in sentences)),
         }
-        return np.array([features[name] for name in FEATURES], float).T
 
     def without_rare_terms(self) -> "Ranker":
         """The ranker less whatever could tell of one training row: the terms of a few sources, and all numbers."""

@@ -131,10 +131,10 @@ class Page:
     def gap(self, line: str, following: str) -> str:
         """What stood between two lines of a paragraph: a space or nothing."""
         before, after = line.rstrip(), following.lstrip()
-        if has_cjk(before[-1] + after[0]):
-            return ""
         if before[-1] in "-\u00ad" and before[-3:].rstrip("-")[-1:].strip():
             return ""
+        if has_cjk(before[-1] + after[0]):
+            return "" if self._is_full(line, following) else " "
         is_cut = len(before) == self.margins[len] or _columns(before) == self.margins[_columns]
         if is_cut and after == following and has_cjk(before + after):  # Chinese is cut anywhere, even in a number
             return ""
