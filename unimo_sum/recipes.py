@@ -64,5 +64,5 @@ def first_nested_line(text: bytes) -> int | None:
         elif isinstance(event, yaml.CollectionStartEvent):
             depth += 1
         if depth > 2 or (depth == 2 and isinstance(event, yaml.MappingStartEvent | yaml.AliasEvent)):
-            return event.start_mark.line + 1
+            return event.start_mark.line + 1  # type: ignore[union-attr]
     return None

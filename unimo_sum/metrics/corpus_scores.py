@@ -31,6 +31,9 @@ class Tallies(NamedTuple):
     def of_rows(self, rows: Sequence[int]) -> "Tallies":
         return Tallies(self.rouge[rows], self.bleu[rows])
 
+    def plus(self, other: "Tallies", sign: int = 1) -> "Tallies":
+        return Tallies(self.rouge + sign * other.rouge, self.bleu + sign * other.bleu)
+
 
 class BleuCounts(NamedTuple):
     length: int
@@ -103,19 +106,27 @@ def bleu(counts: BleuCounts) -> float:
     return BLEU.compute_bleu(matches, ngrams, counts.length, counts.reference_length, smooth_method="exp").score
 
 
-def total(tallies: Tallies, times: np.ndarray | None = None) -> np.ndarray:
-    """The five METRICS in percent, with each row counted once, or as many `times` as it was drawn."""
-    weights = np.ones(len(tallies.rouge)) if times is None else times.astype(np.float64)
+def summed(tallies: Tallies, times: np.ndarray) -> Tallies:
+    """One row: the sum of all, each counted so many times."""
     # Not `@`: waking BLAS's threads for each small product costs more than it saves when the cores are busy.
-    rouges, counts = (np.einsum("r,rs->s", weights, table) for table in tallies)
-    return np.append(100 * rouges / weights.sum(), bleu(BleuCounts(*map(round, counts.tolist()))))
+    return Tallies(*(np.einsum("r,rs->s", times.astype(np.float64), table) for table in tallies))
+
+
+def scores_of(sums: Tallies, rows: int) -> np.ndarray:
+    """The five METRICS in percent, from the sums of that many rows."""
+    return np.append(100 * sums.rouge / rows, bleu(BleuCounts(*map(round, sums.bleu.tolist()))))
+
+
+def total(tallies: Tallies) -> np.ndarray:
+    rows = len(tallies.rouge)
+    return scores_of(summed(tallies, np.ones(rows)), rows)
 
 
 def resampled(tallies: Tallies) -> np.ndarray:
     """The METRICS of each resample. The fixed seed draws the same rows for every system, which pairs their samples."""
     rows, random = len(tallies.rouge), np.random.default_rng(SEED)
     times_drawn = (np.bincount(random.integers(rows, size=rows), minlength=rows) for _ in range(RESAMPLES))
-    return np.array([total(tallies, times) for times in times_drawn])
+    return np.array([scores_of(summed(tallies, times), rows) for times in times_drawn])
 
 
 def with_intervals(values: np.ndarray, samples: np.ndarray) -> list[list[float]]:
@@ -129,13 +140,14 @@ def estimate(tallies: Tallies) -> dict[str, Estimate]:
 
 def compare(ours: Tallies, theirs: Tallies) -> dict[str, Difference]:
     """Our gain, with a paired bootstrap interval and a two-sided permutation test, which holds on a handful of rows."""
-    gap, random = total(ours) - total(theirs), np.random.default_rng(SEED)
-    both = Tallies(np.vstack([ours.rouge, theirs.rouge]), np.vstack([ours.bleu, theirs.bleu]))
+    rows, random = len(ours.rouge), np.random.default_rng(SEED)
+    gap, row_gaps = total(ours) - total(theirs), ours.plus(theirs, -1)
+    our_sums, their_sums = summed(ours, np.ones(rows)), summed(theirs, np.ones(rows))
     as_wide = np.ones(len(METRICS))  # the observed assignment is one of the permutations
     for _ in range(RESAMPLES):
-        swapped = random.integers(2, size=len(ours.rouge))
-        taken = np.concatenate([1 - swapped, swapped])
-        as_wide += np.abs(total(both, taken) - total(both, 1 - taken)) >= np.abs(gap) - 1e-9
+        swapped = summed(row_gaps, random.integers(2, size=rows))
+        by_chance = scores_of(our_sums.plus(swapped, -1), rows) - scores_of(their_sums.plus(swapped), rows)
+        as_wide += np.abs(by_chance) >= np.abs(gap) - 1e-9
     figures = with_intervals(gap, resampled(ours) - resampled(theirs))
     return {
         metric: Difference(value, low, high, count / (RESAMPLES + 1))
