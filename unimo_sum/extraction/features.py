@@ -63,14 +63,14 @@ def source_features(sentences: Sequence[Sentence], terms: Sequence[Terms], lengt
         "names": counts(NAME) / sizes,
         "fillers": counts(SPEECH) / sizes,
         "concludes": (counts(CONCLUDING) > 0) | under_conclusions,
-        "closes": places == closing_sentence(sentences, terms),
+        "closes": np.isin(places, closing_sentences(sentences, terms)),
     }
 
 
-def closing_sentence(sentences: Sequence[Sentence], terms: Sequence[Terms]) -> int:
-    """The place of the sentence that best tells what is new in a long source's last part; -1 in a shorter source."""
+def closing_sentences(sentences: Sequence[Sentence], terms: Sequence[Terms]) -> list[int]:
+    """The places of the two sentences that best tell what is new in the last part, if the source is long."""
     if len(sentences) < LONG_SOURCE:
-        return -1
+        return []
     later = range(len(sentences) // 2, len(sentences))
     end = next((place for place in later if BACK_MATTER.fullmatch(sentences[place].text)), len(sentences))
     everywhere = Counter(term for each in terms[:end] for term in set(each))
@@ -78,9 +78,10 @@ def closing_sentence(sentences: Sequence[Sentence], terms: Sequence[Terms]) -> i
 
     def news(place: int) -> tuple[bool, float]:
         new = sum(math.log1p(here[term]) * here[term] / everywhere[term] for term in dict.fromkeys(terms[place]))
-        return sentences[place].stands_alone, new / math.sqrt(1 + len(terms[place]))
+        nearness = 1 - (end - place) / (2 * LAST_PART)  # the earlier ones may still belong to the part before
+        return sentences[place].stands_alone, nearness**2 * new / math.sqrt(1 + len(terms[place]))
 
-    return max(range(end - LAST_PART, end), key=news)
+    return sorted(range(end - LAST_PART, end), key=news)[-2:]
 
 
 def means(value: Callable[[str], float], sentences: Iterable[Terms]) -> np.ndarray:
