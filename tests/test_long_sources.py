@@ -1,9 +1,12 @@
 """`--long_source windows`, from training to an export."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from benchmarks import needle
+from tests.decoding.drafts import UNGUARDED
 from tests.stock import load_stock
 from tests.tiny import paddle, short_rows
 from tests.training.runs import tensors_of
@@ -18,6 +21,7 @@ from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.weights import read_arrays
 from unimo_sum.settings import BatchSettings, NetworkSettings, OptimizerSettings
 from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.source import read_source
 from unimo_sum.training.step import Stepper
 
 ROWS = short_rows(6)
@@ -76,11 +80,11 @@ def naive_probs(network, source, written):
 
 
 def test_decoding_equals_a_naive_decoder_with_a_dense_mask(folder):
-    summarizer = Summarizer.from_pretrained(folder, num_beams=1, length_penalty=0, **IN_WINDOWS)
-    network = load_network(ModelFolder.open(str(folder)))
+    summarizer = Summarizer.from_pretrained(folder, num_beams=1, length_penalty=0, **IN_WINDOWS | UNGUARDED)
+    network, tokenizer = load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
     end = 2 if network.config.has_slots else 3
     for text, summary in zip(TEXTS[2:], summarizer.summarize(TEXTS[2:]), strict=True):
-        source, written, total = summarizer.convert(text, summarizer.plan())["source"], [], 0
+        source, written, total = read_source(text, tokenizer, IN_WINDOWS["max_seq_len"] - 3, "windows"), [], 0
         while len(written) < 5 and end not in written:
             probs = naive_probs(network, source, written)
             probs[end] *= bool(written)
@@ -89,9 +93,9 @@ def test_decoding_equals_a_naive_decoder_with_a_dense_mask(folder):
         assert (summary.score, summary.truncated) == (pytest.approx(total, abs=1e-3), False)
 
 
-def examples_of(folder, **settings):
-    settings |= {"long_source": "windows", "objective": ModelFolder.open(str(folder)).config.objective}
-    return [convert_example(row, Tokenizer.from_pretrained(folder), 20, 8, **settings) for row in ROWS]
+def examples_of(folder, copy_head=False):
+    format = replace(ModelFolder.open(str(folder)).format(), long_source="windows")
+    return [convert_example(row, format if copy_head else replace(format, copy_mode=None), 20, 8) for row in ROWS]
 
 
 def test_stock_computes_the_same_from_the_mask(folder, stock_folder):

@@ -14,7 +14,7 @@ from unimo_sum.errors import UserError
 
 Settings = TypeVar("Settings")
 CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, protected_namespaces=())
-OPENING_BEAMS, KEYWORD_BEAMS = 2, 10
+OPENING_BEAMS, MOST_OPENINGS, KEYWORD_BEAMS = 2, 8, 10
 Objective = Literal["next_token", "mask_slot"]
 UserPath = Annotated[str, AfterValidator(os.path.expanduser)]  # no shell expands the ~ in a --config file
 Paths = Annotated[
@@ -83,7 +83,7 @@ class DecodingSettings:
     """Decoding"""
 
     decode_strategy: Literal["beam_search", "greedy_search", "sampling"] = option("beam_search", "How to search.")
-    max_dec_len: int = option(20, "Most tokens of a summary, its end mark included.", ge=1)
+    max_dec_len: int = option(20, "Most tokens of a summary. The search ends in time.", ge=1)
     min_dec_len: int = option(3, "Fewest tokens of a summary.", ge=0)
     num_beams: int = option(6, "Beams of a beam search. 1 is greedy search.", ge=1, le=128)
     length_penalty: float = option(1.2, "Higher values favour longer summaries in beam search.", ge=-10, le=10)
@@ -92,7 +92,7 @@ class DecodingSettings:
     top_p: float = option(1.0, "Sample among the likeliest tokens that make up this probability.", gt=0, le=1)
     temperature: float = option(1.0, "Higher values make samples more varied.", gt=0)
     seed: int = option(1, "Seed of sampling and of training.", ge=0, lt=2**32)
-    no_repeat_ngram_size: int = option(0, "Write no run of this many tokens twice, unless the source does.", ge=0)
+    no_repeat_ngram_size: int = option(3, "Write no run of this many tokens twice, unless the source does.", ge=0)
     repetition_penalty: float = option(1.0, "Multiplies the log-probability of a token already written.", ge=1, le=100)
     splice_penalty: float = option(
         0.0, "Log-probability paid to go back in the source, to another sentence, or outside it.", ge=0, le=100
@@ -102,20 +102,15 @@ class DecodingSettings:
     min_chars: int = option(0, "Fewest characters of a summary.", ge=0)
     num_sentences: int | None = option(None, "Write exactly this many sentences.", ge=1)
     extractive: bool = option(False, "Make an abstract of the source's own best sentences, without the network.")
-    close_brackets: bool = option(False, "Make quotes and brackets that open also close.")
+    close_brackets: bool = option(True, "Make quotes and brackets that open also close.")
     num_candidates: int = option(1, "Distinct summaries to return for each source, at most.", ge=1, le=128)
-    select: Literal["score", "consensus", "vote"] = option(
-        "score", "Pick the hypothesis with the best score, or the one closest to the others, or to extra samples."
-    )
-    whole_words: bool = option(
-        False, "Write a number (and, in Chinese, a Latin word) only whole, and only if the source has it."
-    )
-    prefix: str = option("", "Every summary starts with this. A `prefix` column sets it for a row.")
-    keywords: tuple[str, ...] = option(
-        (), "Every summary holds each of these. A `keywords` column sets them for a row."
-    )
+    whole_words: bool = option(True, "Write only quantities (and, in Chinese, Latin words) that the source has.")
+    prefix: str = option("", "Every summary starts with this.")
+    keywords: tuple[str, ...] = option((), "Every summary holds each of these.")
     task: str = option("", "Which kind of summary to write, of a model trained with --tasks. Unset: the first.")
-    faithful: bool = option(False, "Prefer hypotheses with no quantity or Latin-script word that the source lacks.")
+    instruction: str | None = option(
+        None, "What a chat model or a T5 is asked. Unset: a request that follows the language and the length controls."
+    )
 
     def __post_init__(self) -> None:
         # A summary's line has single spaces, so its parts do too.
@@ -134,39 +129,32 @@ class DecodingSettings:
             )
 
     @property
-    def constrained(self) -> bool:
-        limits = self.no_repeat_ngram_size, self.banned_words, self.max_chars, self.close_brackets, self.whole_words
-        penalized = self.repetition_penalty != 1 or self.splice_penalty > 0
-        return any((*limits, self.min_chars, self.num_sentences)) or penalized or self.steered
-
-    @property
-    def steered(self) -> bool:
-        return bool(self.prefix or self.keywords)
+    def guarded(self) -> bool:
+        """False if the search is to end and to select exactly as PaddleNLP's and Transformers' do."""
+        guards = self.whole_words, self.close_brackets, self.splice_penalty, self.banned_words
+        return any((*guards, self.max_chars, self.min_chars, self.num_sentences, self.prefix, self.keywords))
 
     @property
     def width(self) -> int:
-        """How many hypotheses of a source grow side by side."""
+        """How many hypotheses for a source's summary grow side by side."""
         if self.decode_strategy == "sampling":
-            return max(self.num_return_sequences, self.num_candidates)
-        beams = 1 if self.decode_strategy == "greedy_search" else max(self.num_beams, self.num_candidates)
+            return self.num_return_sequences
+        beams = 1 if self.decode_strategy == "greedy_search" else self.num_beams
         return max(beams, KEYWORD_BEAMS) if self.keywords else beams
 
     @property
-    def openings(self) -> int:
-        """How many narrow searches grow beside them, each from another first token, for candidates that differ."""
-        return (
-            min(self.num_candidates + 1, 8) if self.num_candidates > 1 and self.decode_strategy == "beam_search" else 0
-        )
-
-    @property
-    def voters(self) -> int:
-        """How many samples grow beside them, to judge them."""
-        return 8 if self.select == "vote" and self.width > 1 else 0
+    def further_width(self) -> int:
+        """How many grow beside them for further candidates: samples, or narrow searches from other first tokens."""
+        if self.num_candidates == 1 or self.decode_strategy == "greedy_search":
+            return 0
+        if self.decode_strategy == "sampling":
+            return self.num_candidates
+        return OPENING_BEAMS * min(self.num_candidates + 1, MOST_OPENINGS)
 
     @property
     def total_width(self) -> int:
         """The rows that a source takes in a step."""
-        return self.width + OPENING_BEAMS * self.openings + self.voters
+        return self.width + self.further_width
 
 
 @dataclass(frozen=True, config=CHECKED)

@@ -5,15 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.decoding.drafts import can_write, draft_of, format_with
 from tests.tiny import write_rows
 from unimo_sum import Summarizer, train
-from unimo_sum.decoding.constraints import Constraints
-from unimo_sum.decoding.draft import Draft
-from unimo_sum.model.config import ModelConfig
-from unimo_sum.settings import DecodingSettings
 from unimo_sum.text.sentences import is_abstract, whole_sentences
-from unimo_sum.text.tokenizer import Tokenizer
-from unimo_sum.text.tokenizer.source import read_source
 
 BY_HEART = {
     "据悉，新桥今日通车。市民说出行更便捷了。老街夜市也将开放。": "新桥今日通车。市民出行更便捷。老街夜市开放。",
@@ -94,11 +89,8 @@ def test_more_than_the_model_would_write(summarizer):
     ],
 )
 def test_what_an_abstract_may_be(stock_folder, text, settings, can_be_written):
-    source = read_source(CHINESE, Tokenizer.from_pretrained(stock_folder), 99)
-    settings = DecodingSettings(max_dec_len=99, close_brackets=True, **settings)
-    rules = Constraints(Draft(source, settings, ModelConfig(abstract_tasks=("",))))
-    ids = [*source.tokenizer.tokenize(text), rules.draft.end]
-    assert all(rules.allows(tuple(ids[:at]), token) for at, token in enumerate(ids)) == can_be_written
+    draft = draft_of(CHINESE, format_with(stock_folder, abstract_tasks=("",)), max_dec_len=99, **settings)
+    assert can_write(draft, text) == can_be_written
 
 
 @pytest.mark.parametrize(

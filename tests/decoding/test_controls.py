@@ -1,22 +1,18 @@
 """Each control is checked on a model whose output breaks it when the control is off."""
 
 import re
+from itertools import permutations
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.decoding.drafts import UNGUARDED, can_write, draft_of, format_with
 from tests.tiny import short_rows, write_rows
-from unimo_sum import Summarizer
+from unimo_sum import Summarizer, UserError
 from unimo_sum.cli import main
-from unimo_sum.decoding.constraints import Constraints, banned_pattern, fold
-from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.selection import select
 from unimo_sum.decoding.strategies import Hypothesis
-from unimo_sum.model.config import ModelConfig
-from unimo_sum.settings import DecodingSettings
-from unimo_sum.text.tokenizer import Tokenizer
-from unimo_sum.text.tokenizer.source import read_source
 
 TEXTS = [row["content"] for row in short_rows(10)]
 BY_HEART = [
@@ -49,23 +45,19 @@ def scholar(tmp_path_factory, base_folder):
 
 @pytest.fixture(scope="module")
 def babbler(stock_folder):
-    return Summarizer.from_pretrained(stock_folder, num_beams=3, min_dec_len=10)
+    return Summarizer.from_pretrained(stock_folder, num_beams=3, min_dec_len=10, **UNGUARDED)
 
 
 @pytest.fixture(scope="module")
-def tokenizer(stock_folder):
-    return Tokenizer.from_pretrained(stock_folder).with_tokens("《》（）")
-
-
-def draft_of(article, tokenizer, **settings):
-    return Draft(read_source(article, tokenizer, 99), DecodingSettings(**settings), ModelConfig())
+def format(stock_folder):
+    return format_with(stock_folder, [*"《》（）“”", "[SPACE]", "[LINE]"])
 
 
 def texts(summarizer, sources=TEXTS, **settings):
     return [summary.text for summary in summarizer.summarize(sources, **settings)]
 
 
-@pytest.mark.parametrize("controls", [{}, {"no_repeat_ngram_size": 2, "repetition_penalty": 2, "close_brackets": True}])
+@pytest.mark.parametrize("controls", [{}, UNGUARDED, {"no_repeat_ngram_size": 2, "repetition_penalty": 2}])
 def test_titles_learnt_by_heart_come_back_exactly(scholar, controls):
     assert texts(scholar, [source for source, _ in BY_HEART], **controls) == [title for _, title in BY_HEART]
 
@@ -95,10 +87,28 @@ def test_banned_words(scholar, strategy):
 
 
 @pytest.mark.parametrize(
-    ("text", "hit"), [("Modern ART", True), ("ａｒｔ展", True), ("start", False), ("artist", False)]
+    ("settings", "message"),
+    [
+        ({"prefix": "震惊：", "banned_words": ["震惊"]}, "--prefix holds 震惊, which is among the --banned_words"),
+        ({"keywords": ["Smart Hub"], "banned_words": ["hub"]}, "--keywords holds hub"),
+        ({"min_chars": 60, "max_dec_len": 20}, "--min_chars 60 is more than --max_dec_len 20"),
+        ({"instruction": "Be brief."}, "takes no --instruction"),
+    ],
 )
-def test_a_latin_word_is_banned_whole(text, hit):
-    assert bool(banned_pattern(("art", " ")).search(fold(text))) == hit
+def test_settings_that_cannot_hold_are_refused_first(babbler, settings, message):
+    with pytest.raises(UserError, match=message):
+        babbler.plan(**settings)
+
+
+def test_a_rows_own_wish_for_a_banned_word_is_noted(scholar):
+    (summary,) = scholar.summarize([{"content": BY_HEART[2][0], "prefix": "震惊："}], banned_words=["震惊"])
+    assert (summary.text, summary.notes) == (BY_HEART[2][1], ("prefix does not fit",))
+
+
+def test_transformers_keywords_name_ours(babbler):
+    assert babbler(TEXTS[0]) == babbler.summarize(TEXTS[0])
+    with pytest.raises(TypeError, match="For do_sample, give decode_strategy.*For max_new_tokens, give max_dec_len"):
+        babbler(TEXTS[0], max_new_tokens=9, do_sample=False)
 
 
 @pytest.mark.parametrize("limit", [2, 7, 12])
@@ -114,56 +124,70 @@ def test_max_chars_ends_between_words_and_outranks_min_dec_len(scholar):
 
 
 def test_a_quote_closes_within_the_limit(scholar):
-    source = [BY_HEART[1][0]]
-    assert texts(scholar, source, max_dec_len=6, decode_strategy="greedy_search") == ["鱻味馆“开业"]
-    assert texts(scholar, source, max_dec_len=6, decode_strategy="greedy_search", close_brackets=True) == ["鱻味馆“开”"]
+    source, greedy = [BY_HEART[1][0]], {"max_dec_len": 6, "decode_strategy": "greedy_search"}
+    assert texts(scholar, source, **greedy | UNGUARDED) == ["鱻味馆“开业"]
+    assert texts(scholar, source, **greedy) == ["鱻味馆“开”"]
+
+
+def test_a_title_that_just_fills_the_limit_is_whole(scholar):
+    source, title = BY_HEART[2]
+    (summary,) = scholar.summarize(source, max_dec_len=len(title), num_beams=1)
+    assert (summary.text, summary.finished) == (title, True)
+
+
+def test_the_limit_cuts_between_words_and_says_so(scholar):
+    found = [scholar.summarize(BY_HEART[2][0], max_dec_len=limit, num_beams=1)[0] for limit in (5, 7, 8)]
+    assert [(each.text, each.finished) for each in found] == [("新桥今日", False)] + [("新桥今日通车", False)] * 2
 
 
 @given(st.text("《》（）新", max_size=8))
-def test_exactly_the_balanced_texts_can_be_written(tokenizer, text):
-    rules = Constraints(draft_of("新", tokenizer, close_brackets=True, min_dec_len=0))
-    ids = [*tokenizer.encode(text).ids, rules.draft.end]
+def test_exactly_the_balanced_texts_can_be_written(format, text):
     left = text.replace("新", "")
     for _ in text:
         left = left.replace("《》", "").replace("（）", "")
-    assert all(rules.allows(tuple(ids[:at]), token) for at, token in enumerate(ids)) == (left == "")
+    is_right = left == "" and not re.search("《》|（）", text)
+    assert can_write(draft_of("新", format, min_dec_len=0, no_repeat_ngram_size=0), text) == is_right
 
 
-def test_candidates_are_distinct_and_start_with_the_summary(babbler):
-    for summary in babbler.summarize(TEXTS, num_candidates=5, min_dec_len=6):
-        assert len(set(summary.candidates)) == len(summary.candidates) == 5
-        assert summary.candidates[0] == summary.text
+@pytest.mark.parametrize(
+    ("tokens", "allowed"),
+    [
+        ("新 桥 [SPACE] 通 车", True),
+        ("[SPACE] 新 桥 通 车", False),
+        ("新 桥 通 车 [SPACE]", False),
+        ("新 桥 [SPACE] [SPACE] 通 车", False),
+        ("新 桥 [LINE] 通 车", False),
+        ("“ [SPACE] ” 通 车", False),
+    ],
+)
+def test_no_invisible_token_pads_a_headline(format, tokens, allowed):
+    ids = format.codec.convert_tokens_to_ids(tokens.split())
+    assert can_write(draft_of("新桥今日通车", format), ids) == allowed
 
 
-def choose(tokenizer, options, article="新桥今日通车，投资2万元", votes=(), **settings):
+@pytest.mark.parametrize("search", [{}, {"num_beams": 1}, {"decode_strategy": "sampling"}, {"whole_words": True}])
+def test_candidates_leave_the_summary_as_it_was_and_do_not_lengthen_each_other(babbler, search):
+    alone, several = (babbler.summarize(TEXTS, num_candidates=count, min_dec_len=4, **search) for count in (1, 5))
+    assert [summary.candidates[0] for summary in several] == [summary.text for summary in alone]
+    pairs = [pair for summary in several for pair in permutations(summary.candidates, 2)]
+    assert pairs and not any(re.search(".*".join(map(re.escape, short)), long) for short, long in pairs)
+
+
+def choose(format, options, article="新桥今日通车，投资2万元", **settings):
     found = [
-        Hypothesis(tuple(tokenizer.encode(text).ids), -rank, not text.endswith("，"))
+        Hypothesis(tuple(format.codec.tokenize(text)), -rank, not text.endswith("，"))
         for rank, text in enumerate(options)
     ]
-    found += [Hypothesis(tuple(tokenizer.encode(text).ids), 0, True, "voter") for text in votes]
-    return select(found, draft_of(article, tokenizer, **settings), article)
+    return select(found, [], draft_of(article, format, **settings))
 
 
-def test_an_unfinished_summary_is_marked_and_ranks_last(tokenizer):
-    assert not choose(tokenizer, ["新桥通车，", "新桥通车"]).finished
-    assert choose(tokenizer, ["新桥通车，", "新桥通车"], num_return_sequences=2).text == "新桥通车"
+def test_an_unfinished_summary_is_marked_and_ranks_last(format):
+    assert choose(format, ["新桥通车，", "新桥通车"]).text == "新桥通车"
+    assert not choose(format, ["新桥通车，", "新桥通车"], **UNGUARDED).finished
+    assert choose(format, ["新桥通车，", "新桥通车"], num_return_sequences=2, **UNGUARDED).text == "新桥通车"
 
 
-def test_consensus_picks_the_central_hypothesis(tokenizer):
-    options = ["投资", "新桥通车", "新桥今日通车", "今日通车"]
-    assert choose(tokenizer, options).text == "投资"
-    assert choose(tokenizer, options, select="consensus").text == "新桥今日通车"
-
-
-def test_voters_pick_among_the_others_and_are_never_picked(tokenizer):
-    options, votes = ["新桥通车", "新桥今日通车", "投资2万元"], ["新桥投资2万元", "新桥投资2万元", "今日投资"]
-    summary = choose(tokenizer, options, votes=votes, select="vote", num_candidates=5)
-    assert summary.text == "投资2万元"
-    assert sorted(summary.candidates) == sorted(options)
-    assert choose(tokenizer, options, select="vote").text == "新桥通车", "with no votes, the score decides"
-
-
-def test_faithful_prefers_supported_numbers(tokenizer):
-    options = ["投资2亿元", "投资2万元"]
-    assert choose(tokenizer, options).unsupported == ("2亿元",)
-    assert choose(tokenizer, options, faithful=True).text == "投资2万元"
+@pytest.mark.parametrize(("wrong", "flagged"), [("投资2亿元", "2亿元"), ("smart投资新桥", "Smart")])
+def test_a_supported_hypothesis_is_preferred(format, wrong, flagged):
+    assert choose(format, [wrong]).unsupported == (flagged,)
+    assert choose(format, [wrong, "投资2万元"], num_candidates=2).candidates == ("投资2万元",)

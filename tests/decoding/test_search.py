@@ -1,21 +1,18 @@
-from dataclasses import replace
+import codecs
+from functools import partial
 
 import numpy as np
 import pytest
 
+from tests.decoding.drafts import hypotheses
 from tests.stock import load_stock, stock_generate
-from tests.tiny import paddle, short_rows
+from tests.tiny import SAVED, paddle, short_rows
 from unimo_sum import Summarizer
 from unimo_sum.batching.batch import Batch
 from unimo_sum.batching.cues import copy_features
-from unimo_sum.decoding.draft import Draft
-from unimo_sum.decoding.paddle_backend import PaddleBackend
-from unimo_sum.decoding.search import search
-from unimo_sum.decoding.strategies import voting_samples
 from unimo_sum.model.families.unimo.loading import load_network
-from unimo_sum.model.families.unimo.step import banned_ids
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.settings import BatchSettings, DecodingSettings
+from unimo_sum.settings import BatchSettings
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.layout import lay_out
 from unimo_sum.text.tokenizer.source import read_source
@@ -23,19 +20,6 @@ from unimo_sum.utils import batchify_fn, convert_example
 
 ROWS = short_rows(12)
 TEXTS = [row["content"] for row in ROWS]
-
-
-def hypotheses(folder, texts, settings, batch_size=5):
-    network, tokenizer = load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
-    sources = [
-        convert_example(
-            {"content": text}, tokenizer, mode="test", long_source="truncate", objective=network.config.objective
-        )
-        for text in texts
-    ]
-    drafts = [Draft(example["source"], settings, network.config) for example in sources]
-    found = dict(search(PaddleBackend(network, banned_ids(tokenizer, network.config)), sources, drafts, batch_size))
-    return [found[index] for index in range(len(texts))]
 
 
 def stock_hypotheses(folder, **settings):
@@ -51,7 +35,7 @@ def test_beam_search_gives_stock_hypotheses_and_scores(stock_folder, beams, shor
     ids, scores = stock_hypotheses(
         stock_folder, num_return_sequences=beams, min_new_tokens=shortest, max_new_tokens=longest, **common
     )
-    found = hypotheses(stock_folder, TEXTS, DecodingSettings(min_dec_len=shortest, max_dec_len=longest, **common))
+    found = hypotheses(stock_folder, TEXTS, min_dec_len=shortest, max_dec_len=longest, **common)
     ours = [hypothesis for source in found for hypothesis in source[:beams]]
     assert [hypothesis.tokens for hypothesis in ours] == ids
     assert [hypothesis.score for hypothesis in ours] == pytest.approx(scores, abs=1e-3)
@@ -61,7 +45,7 @@ def test_beam_search_gives_stock_hypotheses_and_scores(stock_folder, beams, shor
 
 def test_greedy_search_gives_stock_tokens(stock_folder):
     ids, _ = stock_hypotheses(stock_folder, decode_strategy="greedy_search", min_new_tokens=3, max_new_tokens=20)
-    found = hypotheses(stock_folder, TEXTS, DecodingSettings(decode_strategy="greedy_search"))
+    found = hypotheses(stock_folder, TEXTS, decode_strategy="greedy_search")
     assert [source[0].tokens for source in found] == ids
 
 
@@ -110,7 +94,7 @@ def slot_probs(network, source, written, inputs):
 
 def test_training_predicts_from_slots_as_decoding_does(slot_folder):
     network, tokenizer = load_network(ModelFolder.open(str(slot_folder))), Tokenizer.from_pretrained(slot_folder)
-    example = convert_example(ROWS[3], tokenizer, long_source="truncate", objective="mask_slot")
+    example = convert_example(ROWS[3], ModelFolder.open(str(slot_folder)).format())
     source, title = read_source(TEXTS[3], tokenizer, 500).ids, tokenizer.tokenize(ROWS[3]["title"])
     assert example["labels"] == [*title, 2]
     model, _ = load_stock(slot_folder)
@@ -122,42 +106,85 @@ def test_training_predicts_from_slots_as_decoding_does(slot_folder):
     assert network.config.copies_by_bias
 
 
-def naive_beam_search(network, source, width, shortest, longest):
-    beams, ended, end = [(0.0, ())], [], 2 if network.config.has_slots else 3
-    for length in range(longest):
+def appended_chances(network, format, text, written):
+    """For any format that feeds one token a step: its prompt with the tokens after it, each seeing all before."""
+    prompt = convert_example({"content": text}, format, format.defaults["max_seq_len"], 8, "test")
+    start, size = len(prompt["input_ids"]), len(prompt["input_ids"]) + len(written)
+    mask = np.where(np.tri(size, dtype=bool), 0, -1e4)
+    mask[:start, :start] = batchify_fn([prompt], 0, "test")[3][0, 0]
+    features = {
+        "input_ids": [*prompt["input_ids"], *written],
+        "token_type_ids": prompt["token_type_ids"] + [1] * len(written),
+        "position_ids": prompt["position_ids"] + [prompt["position_ids"][-1] + 1 + at for at in range(len(written))],
+        "attention_mask": mask,
+        "masked_positions": [size - 1],
+        "labels": [0],
+    }
+    with paddle.no_grad():
+        logits = network(Batch.of(batchify_fn([features], 0, "train", settings=BatchSettings()))).logits
+    chances = np.exp(logits[0].numpy().astype(float))
+    chances[format.banned_ids(len(chances))] = 0
+    chances /= chances.sum()
+    for stop in format.stop_ids[1:]:
+        chances[format.stop_ids[0]], chances[stop] = chances[format.stop_ids[0]] + chances[stop], 0
+    for token in np.flatnonzero(chances):  # only what can be read as text
+        spelt = b"".join(format.codec.piece(each, "") for each in (*written, token))
+        try:
+            codecs.utf_8_decode(spelt, "strict", token in format.stop_ids)
+        except UnicodeDecodeError:
+            chances[token] = 0
+    return chances
+
+
+def naive_beam_search(chances_after, end, divisor_of, width, shortest, longest, forced=()):
+    beams, ended = [(0.0, forced)], []
+    for length in range(len(forced), longest):
         options = []
         for total, written in beams:
-            chances = next_chances(network, source, written)
+            chances = chances_after(written)
             chances[end] *= length >= shortest
             options += [(total + np.log(chances[token]), (*written, token)) for token in np.flatnonzero(chances)]
         options.sort(reverse=True)
-        divisor = ((length + 5) / 6) ** 1.2
+        divisor = divisor_of(length)
         ended += [(total / divisor, written[:-1]) for total, written in options[:width] if written[-1] == end]
         ended = sorted(ended, reverse=True)[:width]
         if len(ended) == width and ended[-1][0] >= options[0][0] / divisor:
             return ended
         beams = [option for option in options if option[1][-1] != end][:width]
-    return sorted(ended + [(total / ((longest + 5) / 6) ** 1.2, written) for total, written in beams], reverse=True)
+    return sorted(ended + [(total / divisor_of(longest), written) for total, written in beams], reverse=True)
+
+
+def assert_equal(found, expected):
+    scores, tokens = zip(*expected, strict=True)
+    assert tuple(hypothesis.tokens for hypothesis in found) == tokens
+    assert [hypothesis.score for hypothesis in found] == pytest.approx(scores, abs=1e-3)
 
 
 @pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder"])
 def test_cached_search_equals_a_cache_free_one(model, request):
     folder = request.getfixturevalue(model)
     network, tokenizer = load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
-    texts = [*TEXTS[:3], "鱻味馆“开业”了，鱻味馆在镇上"]
-    found = hypotheses(folder, texts, DecodingSettings(num_beams=3, max_dec_len=10), batch_size=3)
-    for text, ours in zip(texts, found, strict=True):
-        scores, tokens = zip(*naive_beam_search(network, read_source(text, tokenizer, 500), 3, 3, 10), strict=True)
-        assert tuple(hypothesis.tokens for hypothesis in ours) == tokens
-        assert [hypothesis.score for hypothesis in ours] == pytest.approx(scores, abs=1e-3)
+    texts, end = [*TEXTS[:3], "鱻味馆“开业”了，鱻味馆在镇上"], 2 if network.config.has_slots else 3
+    for text, ours in zip(texts, hypotheses(folder, texts, 3, num_beams=3, max_dec_len=10), strict=True):
+        chances = partial(next_chances, network, read_source(text, tokenizer, 500))
+        assert_equal(ours, naive_beam_search(chances, end, lambda length: ((length + 5) / 6) ** 1.2, 3, 3, 10))
+
+
+@pytest.mark.parametrize("model_type", ["qwen3", "ernie4_5", "bart", "t5"])
+def test_so_it_does_for_the_other_families(model_type):
+    folder, texts = ModelFolder.open(str(SAVED / model_type)), ["The ferry is back.", "Rain.", "鹭洲渡轮今日复航"]
+    network, format = folder.load(), folder.format()
+    for text, ours in zip(texts, hypotheses(folder.path, texts, 2, num_beams=2, max_dec_len=6), strict=True):
+        chances, forced = partial(appended_chances, network, format, text), getattr(format, "forced", ())
+        assert_equal(ours, naive_beam_search(chances, format.stop_ids[0], lambda n: (n + 1) ** 1.2, 2, 3, 6, forced))
 
 
 def test_the_cache_grows_when_beams_stay_apart(stock_folder):
     """Samples share no tokens, so they need more slots than are first set aside."""
-    settings = DecodingSettings(decode_strategy="sampling", num_return_sequences=5, min_dec_len=24, max_dec_len=24)
+    settings = {"decode_strategy": "sampling", "num_return_sequences": 5, "min_dec_len": 24, "max_dec_len": 24}
     network, tokenizer = load_network(ModelFolder.open(str(stock_folder))), Tokenizer.from_pretrained(stock_folder)
     source = read_source(TEXTS[0], tokenizer, 500)
-    sample = hypotheses(stock_folder, TEXTS[:2], settings)[0][-1]
+    sample = hypotheses(stock_folder, TEXTS[:2], **settings)[0][-1]
     logs = [np.log(next_chances(network, source, sample.tokens[:at])[token]) for at, token in enumerate(sample.tokens)]
     assert sample.score == pytest.approx(np.mean(logs), abs=1e-4)
 
@@ -170,35 +197,20 @@ def test_samples_follow_the_distribution(copying_folder, cut):
     order = np.argsort(-chances)
     kept = cut.get("top_k") or np.searchsorted(chances[order].cumsum() / chances.sum(), cut.get("top_p", 1)) + 1
     chances[order[kept:]] = 0
-    settings = DecodingSettings(decode_strategy="sampling", num_return_sequences=128, max_dec_len=1, **cut)
-    runs = [hypotheses(copying_folder, TEXTS[:1], replace(settings, seed=seed))[0] for seed in range(8)]
+    settings = {"decode_strategy": "sampling", "num_return_sequences": 128, "max_dec_len": 1, **cut}
+    runs = [hypotheses(copying_folder, TEXTS[:1], seed=seed, **settings)[0] for seed in range(8)]
     drawn = np.bincount([sample.tokens[0] for run in runs for sample in run], minlength=len(chances))
     assert not drawn[chances == 0].any()
     assert np.abs(drawn / drawn.sum() - chances / chances.sum()).max() < 0.05
 
 
 @pytest.mark.parametrize(
-    "more", [{}, {"no_repeat_ngram_size": 2, "max_dec_len": 6}, {"decode_strategy": "sampling", "num_candidates": 2}]
+    "settings", [{}, {"num_candidates": 2}, {"decode_strategy": "sampling", "top_p": 0.9, "num_return_sequences": 2}]
 )
-@pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder"])
-def test_beams_and_voters_grow_together_as_they_would_apart(model, more, request):
-    folder, settings = request.getfixturevalue(model), DecodingSettings(num_beams=3, select="vote", **more)
-    apart = [replace(own, select="score") for own in (settings, voting_samples(settings))]
-    runs = [hypotheses(folder, TEXTS, own) for own in (settings, *apart)]
-    for together, beams, samples in zip(*runs, strict=True):
-        assert [each.tokens for each in together if each.role == "summary"] == [each.tokens for each in beams]
-        assert sorted(each.tokens for each in together if each.role == "voter") == sorted(
-            each.tokens for each in samples
-        )
-        assert len(samples) == 8
-
-
-@pytest.mark.parametrize(
-    "settings", [{}, {"select": "vote"}, {"decode_strategy": "sampling", "top_p": 0.9, "num_return_sequences": 2}]
-)
-@pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder"])
+@pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder", "llama", "pegasus"])
 def test_a_summary_does_not_depend_on_its_batch(model, settings, request):
-    summarizer = Summarizer.from_pretrained(request.getfixturevalue(model), **settings)
+    folder = SAVED / model if (SAVED / model).is_dir() else request.getfixturevalue(model)
+    summarizer = Summarizer.from_pretrained(folder, max_dec_len=10, **settings)
     alone = [summary.text for summary in summarizer.summarize(TEXTS, batch_size=1)]
     assert len(set(alone)) > 1
     assert [summary.text for summary in summarizer.summarize(TEXTS, batch_size=3)] == alone

@@ -3,25 +3,21 @@ import re
 import numpy as np
 import pytest
 
+from tests.decoding.drafts import draft_of, format_with, written_of
 from tests.tiny import short_rows
 from unimo_sum import Summarizer
-from unimo_sum.decoding.constraints import Constraints
-from unimo_sum.decoding.draft import Draft
-from unimo_sum.model.config import ModelConfig
-from unimo_sum.settings import DecodingSettings
-from unimo_sum.text.tokenizer import Tokenizer
-from unimo_sum.text.tokenizer.source import read_source
+from unimo_sum.decoding.constraints.combined import Constraints
 
 ARTICLE = "新桥今天正式通车，市民出行方便。老街夜市开放，市民很高兴。"
 
 
-def splices_in(summary, source, prefix=""):
-    draft = Draft(source, DecodingSettings(splice_penalty=1, prefix=prefix), ModelConfig())
-    ids, constraints = [*source.copy_ids_of(summary), draft.end], Constraints(draft)
-    choices, paid = np.array([[*constraints.ways_out, *set(ids).difference(constraints.ways_out)]]), 0
-    for at in range(len(draft.prefix), len(ids)):
+def splices_in(summary, article, format, prefix=""):
+    draft = draft_of(article, format, splice_penalty=1, prefix=prefix)
+    ids, constraints = [*draft.speller.source.copy_ids_of(summary), draft.end], Constraints(draft)
+    choices, paid = np.array([[*constraints.listed, *set(ids).difference(constraints.listed)]]), 0
+    for at in range(len(draft.opening), len(ids)):
         log_probs = np.zeros(choices.shape)
-        constraints.adjust([tuple(ids[:at])], choices, log_probs)
+        constraints.adjust([written_of(draft, ids[:at])], choices, log_probs)
         paid -= log_probs[choices == ids[at]].sum()
     return paid
 
@@ -46,17 +42,18 @@ def splices_in(summary, source, prefix=""):
     ],
 )
 def test_what_is_a_splice(stock_folder, summary, prefix, splices, breaks):
-    tokenizer = Tokenizer.from_pretrained(stock_folder).with_tokens(list(ARTICLE + summary))
-    assert splices_in(summary, read_source(ARTICLE, tokenizer, 99), prefix) == pytest.approx(splices + breaks / 3)
+    assert splices_in(summary, ARTICLE, format_with(stock_folder, ARTICLE + summary), prefix) == pytest.approx(
+        splices + breaks / 3
+    )
 
 
 def test_the_search_splices_less_and_pays_for_the_rest(slot_folder):
-    summarizer, tokenizer = Summarizer.from_pretrained(slot_folder), Tokenizer.from_pretrained(slot_folder)
+    summarizer, format = Summarizer.from_pretrained(slot_folder), format_with(slot_folder)
     # Without digits, since the ##3 of 13 would be read back from a summary as another token.
     texts = [re.sub(r"\d", "", row["content"]) for row in short_rows(20)]
     free, penalized = (summarizer.summarize(texts, splice_penalty=price, length_penalty=0) for price in (1e-9, 2))
     before, after = (
-        [splices_in(each.text, read_source(text, tokenizer, 99)) for each, text in zip(found, texts, strict=True)]
+        [splices_in(each.text, text, format) for each, text in zip(found, texts, strict=True)]
         for found in (free, penalized)
     )
     assert sum(after) < sum(before)

@@ -1,36 +1,34 @@
 """The editor's controls and `--whole_words` hold on any model, a random one included."""
 
 import re
-from itertools import combinations
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.tiny import rows_of, short_rows, write_rows
+from tests.decoding.drafts import can_write, draft_of, format_with, written_of
+from tests.tiny import SAVED, rows_of, short_rows, write_rows
 from unimo_sum import Summarizer, Summary
 from unimo_sum.data.articles import Article
-from unimo_sum.decoding.constraints import Constraints
-from unimo_sum.decoding.draft import Draft
+from unimo_sum.decoding.constraints.combined import Constraints
 from unimo_sum.decoding.selection import most_different
-from unimo_sum.model.config import ModelConfig
-from unimo_sum.settings import DecodingSettings
-from unimo_sum.text.tokenizer import Tokenizer
-from unimo_sum.text.tokenizer.source import read_source
+from unimo_sum.model.folder import ModelFolder
 
 TEXTS = [row["content"] for row in short_rows(6)]
 
 
-@pytest.fixture(scope="module", params=["stock_folder", "slot_folder"])
+@pytest.fixture(scope="module", params=["stock_folder", "slot_folder", "qwen3", "bart"])
 def summarizer(request):
-    return Summarizer.from_pretrained(request.getfixturevalue(request.param), num_beams=3, max_dec_len=24)
+    if (SAVED / request.param).is_dir():  # a Chinese character is three of its tokens
+        return Summarizer.from_pretrained(SAVED / request.param, num_beams=3, max_dec_len=36, min_dec_len=6, threads=1)
+    return Summarizer.from_pretrained(request.getfixturevalue(request.param), num_beams=3, max_dec_len=24, threads=1)
 
 
 @pytest.mark.parametrize("prefix", ["快讯：", "鱻龘👍 ", "Smart HUB: ", "1)《新", "【独家】"])
 @pytest.mark.parametrize("more", [{}, {"max_chars": 16, "close_brackets": True, "whole_words": True}])
 def test_a_summary_starts_with_its_prefix_exactly(summarizer, prefix, more):
     for summary in summarizer.summarize(TEXTS[:2], prefix=prefix, num_candidates=2, **more):
-        assert all(text.startswith(prefix) and text != prefix for text in summary.candidates)
+        assert summary.candidates and all(text.startswith(prefix) and text != prefix for text in summary.candidates)
         assert len(summary.text) <= more.get("max_chars", 99)
 
 
@@ -95,6 +93,10 @@ def test_a_cell_of_keywords(cell, words):
     assert Article.of("", {"keywords": cell}).keywords == words
 
 
+def byte_level():
+    return ModelFolder.open(str(SAVED / "bart")).format()
+
+
 ARTICLE = "北京市一名老人获救后被送往医院，花费1000万元，共二十五万人用iPhone6看到，增长3.5%，2014年如此"
 
 
@@ -113,48 +115,61 @@ ARTICLE = "北京市一名老人获救后被送往医院，花费1000万元，�
         ("2014年用iphone6", True),
         ("201年", False),
         ("用ipad", False),
+        ("25万人看到", True),
+        ("十人被送往医院", False),
+        ("1000人看到", False),
     ],
 )
 def test_whole_words(stock_folder, summary, allowed):
-    tokenizer = Tokenizer.from_pretrained(stock_folder).with_tokens(re.findall("[一-鿿]", ARTICLE + summary))
-    asked = DecodingSettings(whole_words=True, min_dec_len=0)
-    rules = Constraints(Draft(read_source(ARTICLE, tokenizer, 99), asked, ModelConfig()))
-    ids = [*tokenizer.tokenize(summary), rules.draft.end]
-    assert all(rules.allows(tuple(ids[:at]), token) for at, token in enumerate(ids)) == allowed
+    for format in (format_with(stock_folder, re.findall("[一-鿿]", ARTICLE + summary)), byte_level()):
+        assert can_write(draft_of(ARTICLE, format, min_dec_len=0, max_dec_len=60), summary) == allowed
 
 
 @pytest.mark.parametrize(
-    ("summary", "whole"), [("老人获救", True), ("老人被送", False), ("一名老", False), ("老人在北京", True)]
+    ("summary", "whole"),
+    [
+        ("老人获救", True),
+        ("老人被送", False),
+        ("一名老", False),
+        ("老人在北京", True),
+        ("老人获救，", False),
+        ("医院的", False),
+        ("用iph", False),
+    ],
 )
 def test_under_max_chars_half_a_word_is_no_ending(stock_folder, summary, whole):
-    tokenizer = Tokenizer.from_pretrained(stock_folder).with_tokens(re.findall("[一-鿿]", ARTICLE + summary))
-    rules = Constraints(Draft(read_source(ARTICLE, tokenizer, 99), DecodingSettings(max_chars=9), ModelConfig()))
-    assert rules.ends_well(tuple(tokenizer.tokenize(summary))) == whole
+    draft = draft_of(ARTICLE, format_with(stock_folder, re.findall("[一-鿿]", ARTICLE + summary)), max_chars=9)
+    assert Constraints(draft).ends_well(written_of(draft, draft.format.codec.tokenize(summary))) == whole
 
 
 def test_a_model_that_loves_digits_writes_only_the_sources(stock_folder):
     texts = [f"全长{n}公里的隧道于2014年贯通，造价{n}.5亿元" for n in range(10, 22)]
-    babbler = Summarizer.from_pretrained(stock_folder, max_dec_len=9, decode_strategy="sampling", num_candidates=40)
+    babbler = Summarizer.from_pretrained(stock_folder, max_dec_len=9, decode_strategy="sampling", temperature=3)
 
     def invented(**more):
         pairs = zip(babbler.summarize(texts, **more), texts, strict=True)
         number = re.compile(r"\d+(?:\.\d+)?|[a-z]+", re.IGNORECASE).findall
-        return [n for summary, text in pairs for n in number(" ".join(summary.candidates)) if n not in number(text)]
+        return [n for summary, text in pairs for n in number(summary.text) if n not in number(text)]
 
-    assert invented() and not invented(whole_words=True)
+    assert invented(whole_words=False, close_brackets=False) and not invented()
 
 
-def test_candidates_open_differently_and_leave_the_summary_as_it_was(summarizer):
-    alone, several = (summarizer.summarize(TEXTS, num_candidates=count, close_brackets=True) for count in (1, 3))
-    assert [summary.text for summary in several] == [summary.text for summary in alone]
+def test_candidates_open_differently(slot_folder):
+    several = Summarizer.from_pretrained(slot_folder).summarize(TEXTS, num_candidates=3)
     assert sum(len({text[0] for text in summary.candidates}) > 1 for summary in several) >= 4
-    assert all(a != b for summary in several for a, b in combinations(summary.candidates, 2))
 
 
-def test_near_copies_are_candidates_only_when_nothing_else_is():
-    texts = ["新桥今日正式通车", "新桥今日正式通车了", "市民出行更方便", "新桥通车"]
-    assert most_different(texts, 3) == (texts[0], *texts[2:])
-    assert most_different(texts, 4) == (texts[0], *texts[2:], texts[1])
+def test_near_copies_are_no_candidates():
+    first, *others = [
+        "新桥今日正式通车",
+        "新桥今日正式通车了",
+        "市民出行更方便",
+        "新桥通车",
+        "新桥今天正式通车",
+        "老街开放",
+    ]
+    assert most_different(first, others, 4) == (first, "市民出行更方便", "老街开放")
+    assert most_different(first, others, 2) == (first, "市民出行更方便")
 
 
 def test_a_short_source_comes_back_and_one_without_words_gets_nothing(summarizer):

@@ -1,6 +1,7 @@
 import threading
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -29,9 +30,8 @@ class Echo:
         return self
 
     def plan(self, **settings):
-        return Plan.of(
-            {"max_seq_len": 256} | settings, SimpleNamespace(max_position_embeddings=512, has_slots=False, tasks=())
-        )
+        plan = Plan.of({"max_seq_len": 256} | settings)
+        return replace(plan, beams=plan.decoding.total_width, most_read=plan.lengths.max_seq_len)
 
     def part_read(self, text, plan):
         return text

@@ -5,6 +5,7 @@ import numpy as np
 from tests.tiny import short_rows
 from unimo_sum.batching.batch import Batch, batchify_fn
 from unimo_sum.batching.examples import convert_example
+from unimo_sum.batching.formats.unimo.format import UnimoFormat
 from unimo_sum.model.families.unimo.loading import adapt_network
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import BatchSettings, NetworkSettings, OptimizerSettings, pick
@@ -24,7 +25,9 @@ def network_of(folder, **settings):
 def batch_of(folder, rows, copy_head=False, objective="next_token", **settings):
     tokenizer = Tokenizer.from_pretrained(folder)
     examples = [
-        convert_example(row, tokenizer, 96, 30, long_source="truncate", copy_head=copy_head, objective=objective)
+        convert_example(
+            row, UnimoFormat(tokenizer, objective=objective, copy_mode="bias" if copy_head else None), 96, 30
+        )
         for row in rows
     ]
     return Batch.of(batchify_fn(examples, 0, "train", settings=pick(BatchSettings, settings), max_seq_len=96))

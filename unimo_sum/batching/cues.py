@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from unimo_sum.batching.formats.base import NOTHING
 from unimo_sum.text.tokenizer.layout import HIDDEN
 
-NOTHING, NO_PLACE = -1, -2  # before the start of a summary, and past the end of a source
 CUES = 4
 NEAR = 6  # a headline often skips a few tokens of the sentence that it shortens
 

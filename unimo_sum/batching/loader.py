@@ -9,6 +9,7 @@ from paddle.io import BatchSampler, DataLoader, Dataset, DistributedBatchSampler
 
 from unimo_sum.batching.batch import batchify_fn
 from unimo_sum.batching.examples import convert_example
+from unimo_sum.batching.formats.base import Format
 from unimo_sum.settings import BatchSettings
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.layout import Features
@@ -27,20 +28,19 @@ class LazyDataset(Dataset):
 
 def create_data_loader(
     dataset: Any,
-    tokenizer: Tokenizer,
+    tokenizer: Tokenizer | Format,
     args: Any,
     mode: str,
     *,
     batch_sampler: Sequence[list[int]] | None = None,
     settings: BatchSettings | None = None,
-    **conversion: Any,
 ) -> tuple[Dataset, DataLoader]:
     """The converted dataset and its loader. `args` has `max_seq_len`, `max_target_len` and `batch_size`.
 
-    `batch_sampler` names the rows of each batch, `settings` goes to `batchify_fn`, and the rest to `convert_example`.
+    `batch_sampler` names the rows of each batch, and `settings` goes to `batchify_fn`.
     """
     lengths = {"max_seq_len": args.max_seq_len, "max_target_len": args.max_target_len}
-    convert = partial(convert_example, tokenizer=tokenizer, mode=mode, **lengths, **conversion)
+    convert = partial(convert_example, tokenizer=tokenizer, mode=mode, **lengths)
     dataset = dataset.map(convert, lazy=True) if hasattr(dataset, "map") else LazyDataset(dataset, convert)
     if batch_sampler is None and mode == "train":
         batch_sampler = DistributedBatchSampler(dataset, args.batch_size, shuffle=True)

@@ -5,19 +5,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from unimo_sum.batching.formats.base import Passage
 from unimo_sum.model.cached import CacheShape
-from unimo_sum.model.config import ModelConfig
 
 Array = Any  # the back end's own, which stays on its device
-
-
-class Passage(NamedTuple):
-    """Tokens that are encoded together and see no others: a source, a window of one, or a prompt."""
-
-    ids: Sequence[int]
-    positions: np.ndarray  # [tokens], or [2, tokens] for a model with a window embedding
-    mask: np.ndarray  # [tokens, tokens], added to the attention scores
-    shared: int = 0  # leading tokens that are the same in every passage and see no later one; they are encoded once
 
 
 class Predictions(NamedTuple):
@@ -30,7 +21,6 @@ class Predictions(NamedTuple):
 
 
 class Backend(Protocol):
-    config: ModelConfig
     cache_shape: CacheShape
     vocab_size: int  # rows of the output table, which may be more than the tokenizer has tokens
     on_cpu: bool

@@ -9,21 +9,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unimo_sum.decoding.backend import Array, Backend
+from unimo_sum.model.cached import SLOT_MULTIPLE
 from unimo_sum.text.tokenizer.layout import HIDDEN
-
-SLOT_MULTIPLE = 16  # whole SIMD vectors, so that empty slots do not change how a row's sums round
 
 
 class Cache:
-    def __init__(self, backend: Backend, rows: int, beams: int, spare: int) -> None:
+    def __init__(self, backend: Backend, rows: int, beams: int, tokens_per_beam: int, spare: int) -> None:
         """`spare` slots are first set aside for generated tokens; more are added if the beams differ that much."""
         self.backend, self.heads, self.beams, self.spare = backend, backend.cache_shape.heads, beams, spare
         self.arrays: list[Array] = [None] * backend.cache_shape.arrays
         self.visible = np.zeros((rows, beams, 0), bool)
         self.source_lengths = np.zeros(rows, np.int64)
         self.positions = np.zeros((rows, 0), np.int64)  # of the written tokens; a source's slot is its place in it
-        self.has_mask_slots = backend.config.has_slots
-        # Before its first step, a mask-slot model has written no token, so what is fed in its place stays hidden.
+        # A beam that feeds two tokens predicts from the second. In its first step it has no first, which stays hidden.
+        self.tokens_per_beam = tokens_per_beam
         self.feeds_a_token = np.ones(rows, bool)
 
     @property
@@ -48,15 +47,15 @@ class Cache:
         places = (rows[:, None] * self.heads + np.arange(self.heads)) * self.slots + slots[:, None]  # [tokens, heads]
         self.backend.put(self.arrays[: len(entries)], places.ravel(), entries)
 
-    def admit(self, row: int, slots: Sequence[np.ndarray], windows: Iterator[Sequence[Array]]) -> None:
-        """Store a source: for the `slots` of each of its windows, the next entries of `windows`."""
+    def admit(self, row: int, slots: Sequence[np.ndarray], passages: Iterator[Sequence[Array]]) -> None:
+        """Store a source: for the `slots` of each of its passages, the next entries of `passages`."""
         length = sum(map(len, slots))
         self.grow(length + self.spare)
         for own in slots:
-            self.write(np.full(len(own), row), own, next(windows))
+            self.write(np.full(len(own), row), own, next(passages))
         self.visible[row] = np.arange(self.slots) < length
         self.source_lengths[row], self.positions[row] = length, np.arange(self.slots)
-        self.feeds_a_token[row] = not self.has_mask_slots
+        self.feeds_a_token[row] = self.tokens_per_beam == 1
 
     def advance(self, parents: np.ndarray, entries: Sequence[Array], positions: np.ndarray) -> None:
         """Store the tokens just fed, and let each beam see what its parent ([rows, beams]) saw and fed."""
@@ -77,11 +76,11 @@ class Cache:
         self.backend.put(self.arrays, to * size + np.arange(size), [array[row] for array in self.arrays])
 
     def inputs(self, rows: int) -> dict[str, np.ndarray]:
-        """What a step's tokens see. Each beam feeds its last token and, for a mask-slot model, then a [MASK]."""
-        each = 1 + self.has_mask_slots
+        """What a step's tokens see. The first that a beam feeds is cached, and the last predicts."""
+        each = self.tokens_per_beam
         fed = self.beams * each
         among_fed = np.tile(np.eye(fed, dtype=bool), (rows, 1, 1))
-        if self.has_mask_slots:
+        if each == 2:
             among_fed[:, range(1, fed, 2), range(0, fed, 2)] = self.feeds_a_token[:rows, None]
         seen = np.concatenate([self.visible[:rows].repeat(each, axis=1), among_fed], axis=2)
         stored = np.arange(0, rows * fed, each)

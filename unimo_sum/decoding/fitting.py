@@ -1,33 +1,56 @@
-"""What is settled before the search: wishes that cannot fit, and sources that need no model."""
+"""What is settled before the search: wishes that cannot be met, and sources that need no model."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
-from unimo_sum.decoding.constraints import banned_pattern, fold
 from unimo_sum.decoding.draft import Draft
+from unimo_sum.errors import UserError
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.summary import NO_KEYWORDS, NO_PREFIX, SHORT, Summary
+from unimo_sum.text.codec import Codec, Tokens
+from unimo_sum.text.scripts import has_han
 from unimo_sum.text.sentences import whole_sentences
+from unimo_sum.writer import banned_word_in
 
 LETTER = re.compile(r"[^\W\d_]")
 LONGEST_TOKEN = 10  # characters, on average: one unknown token may be a word of any length
 ADDRESS = re.compile(r"https?://[!-~]+")
 
 
+def check_min_chars(settings: DecodingSettings, codec: Codec) -> None:
+    if settings.min_chars > settings.max_dec_len and settings.min_chars > settings.max_dec_len * token_size(codec):
+        raise UserError(
+            f"--min_chars {settings.min_chars} is more than --max_dec_len {settings.max_dec_len} tokens hold. "
+            "Lower the first, or raise the second."
+        )
+
+
+@cache
+def token_size(codec: Codec) -> float:
+    """The mean characters of a token, or of a Chinese one in a vocabulary that is largely Chinese."""
+    pieces = [codec.piece(token, "a").decode(errors="replace") for token in range(codec.vocab_size)]
+    chinese = list(filter(has_han, pieces))
+    usual = chinese if 2 * len(chinese) > len(pieces) else pieces
+    return sum(map(len, usual)) / len(usual)
+
+
 def what_fits(draft: Draft) -> tuple[DecodingSettings, tuple[str, ...]]:
-    """The settings less the keywords, or the prefix, that the length limits have no room for, and notes that say so."""
+    """The settings less a row's prefix or keywords that the limits or the banned words rule out, and notes of that."""
     settings, notes = draft.settings, []
 
-    def fit(parts: Mapping[str, tuple[int, ...]]) -> bool:
-        tokens, characters = sum(map(len, parts.values())), sum(map(len, parts))
+    def fit(parts: Mapping[str, Sequence[Tokens]]) -> bool:
+        if not all(parts.values()) or banned_word_in(list(parts), settings):
+            return False
+        tokens, characters = sum(len(spellings[0]) for spellings in parts.values()), sum(map(len, parts))
         return tokens < settings.max_dec_len and characters <= (settings.max_chars or characters)
 
-    prefix = {settings.prefix: draft.prefix}
-    if not fit(prefix):
+    prefix = {settings.prefix: [draft.opening]} if settings.prefix else {}
+    if prefix and not fit(prefix):
         settings, prefix = replace(settings, prefix=""), {}
         notes.append(NO_PREFIX)
-    if not fit(prefix | draft.keywords):
+    if draft.keywords and not fit(prefix | draft.keywords):
         settings = replace(settings, keywords=())
         notes.append(NO_KEYWORDS)
     return settings, tuple(notes)
@@ -35,23 +58,23 @@ def what_fits(draft: Draft) -> tuple[DecodingSettings, tuple[str, ...]]:
 
 def without_the_model(draft: Draft) -> Summary | None:
     """The summary of a source that has no words, or that is no longer than a headline. A model would only pad it."""
-    source, settings = draft.source, draft.settings
-    if not (source.truncated or LETTER.search(ADDRESS.sub("", source.text))):
-        return Summary()
-    if source.truncated or len(source.ids) - 2 > min(2 * settings.min_dec_len, settings.max_dec_len - 1):
+    prompt, settings = draft.prompt, draft.settings
+    if prompt.truncated:
         return None
-    sentences, rest = whole_sentences(source.text)
+    if not LETTER.search(ADDRESS.sub("", prompt.text)):
+        return Summary()
+    if len(prompt.source_ids) > min(2 * settings.min_dec_len, settings.max_dec_len - 1):
+        return None
+    sentences, rest = whole_sentences(prompt.text)
     if settings.num_sentences and len(sentences) + bool(rest) > settings.num_sentences:
         return None
-    text, banned = " ".join(source.text.split()), banned_pattern(settings.banned_words)
+    text = " ".join(prompt.text.split())
     text = text if text.startswith(settings.prefix) else settings.prefix + text
-    if len(text) > (settings.max_chars or LONGEST_TOKEN * settings.max_dec_len) or (
-        banned and banned.search(fold(text))
-    ):
+    if len(text) > (settings.max_chars or LONGEST_TOKEN * settings.max_dec_len) or banned_word_in([text], settings):
         return None
-    return (
-        Summary(text, candidates=(text,), notes=(SHORT,)) if all(word in text for word in settings.keywords) else None
-    )
+    if not all(word in text for word in settings.keywords):
+        return None
+    return Summary(text, candidates=(text,), notes=(SHORT,))
 
 
 def with_notes(summary: Summary, settings: DecodingSettings, notes: tuple[str, ...]) -> Summary:

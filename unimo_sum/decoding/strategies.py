@@ -1,208 +1,256 @@
-"""How the hypotheses of one source grow: by beam search, scored as PaddleNLP scores it, or by sampling."""
+"""How the hypotheses of one source grow: by beam search, or by sampling."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from unimo_sum.decoding.constraints import Constraints
-from unimo_sum.decoding.draft import Tokens
-from unimo_sum.settings import OPENING_BEAMS, DecodingSettings
+from unimo_sum.decoding.constraints.combined import Constraints
+from unimo_sum.decoding.draft import Written
+from unimo_sum.settings import OPENING_BEAMS
+from unimo_sum.text.codec import Tokens
 
 MOST_DRAWS = 64
-Role = Literal["summary", "alternative", "voter"]  # an alternative is only a further candidate; a voter only judges
+NATURAL_END = math.log(0.02)  # where the model gives the end less, a summary that must end is only cut off
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(NamedTuple):
     tokens: Tokens  # without the start and end marks
     score: float
     finished: bool
-    role: Role = "summary"
-
-    @classmethod
-    def cut(cls, tokens: Tokens, end: int, score: float) -> "Hypothesis":
-        """The tokens before the end mark. Without one, the hypothesis is unfinished."""
-        return cls(tokens[: tokens.index(end)], score, True) if end in tokens else cls(tokens, score, False)
+    mended: str | None = None  # what is printed, if not all that the tokens spell
 
 
 class Extension(NamedTuple):
     parent: int
-    token: int
+    written: Written
     total: float  # the log-probability of the whole beam
+
+
+class Passed(NamedTuple):
+    """Places where the beams of one step could have ended."""
+
+    beams: list[Written]
+    totals: list[float]
+    end_log_probs: list[float]
+
+
+def by_score(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    """The finished ones first, and among those the best."""
+    return sorted(hypotheses, key=lambda each: (not each.finished, -each.score))
 
 
 def best_first(scores: np.ndarray, likely: int) -> Iterator[int]:
     """The order of a stable sort, which sorts them all only if more than the first `likely` are asked for."""
-    costs, last = -scores, min(likely, len(scores) - 1)
-    best = (costs <= np.partition(costs, last)[last]).nonzero()[0]
+    costs = -scores
+    bound = costs.copy()
+    bound.partition(last := min(likely, len(scores) - 1))
+    best = (costs <= bound[last]).nonzero()[0]
     yield from best[costs[best].argsort(kind="stable")].tolist()
     yield from costs.argsort(kind="stable")[len(best) :].tolist()
 
 
 class Strategy:
-    """`beams` are the token sequences in play. One whose total is -inf only holds a place in the batch."""
+    """Up to `width` beams, which take as many rows of a step."""
 
-    role: Role = "summary"
-
-    def __init__(self, settings: DecodingSettings, constraints: Constraints, width: int) -> None:
-        self.settings, self.constraints, self.width, self.end = settings, constraints, width, constraints.draft.end
-        self.beams: list[Tokens] = [()] * self.width
-        self.totals = np.zeros(self.width)
+    def __init__(self, constraints: Constraints, width: int, beams: int) -> None:
+        self.constraints, self.width, self.draft = constraints, width, constraints.draft
+        self.settings, self.end = self.draft.settings, self.draft.end
+        self.end_column = constraints.columns[self.end]
+        self.beams, self.totals = [Written()] * beams, [0.0] * beams
         self.results: list[Hypothesis] = []
-        self.done = False
+        self.passed: list[Passed] = []
+        self.length, self.done, self.guarded = 0, False, self.settings.guarded
+
+    def advance(self, ids: np.ndarray, log_probs: np.ndarray) -> list[Extension]:
+        """The beams that go on, from their choices, both [width, choices]."""
+        if self.done:  # it idles until its source's others are
+            return []
+        settings, count = self.settings, len(self.beams)
+        if count < self.width:
+            ids, log_probs = ids[:count], log_probs[:count]
+        self.constraints.adjust(self.beams, ids, log_probs)
+        if self.constraints.overflow_checks:
+            self.end_full_beams(ids, log_probs)
+        if self.guarded:
+            self.passed.append(Passed(self.beams, self.totals, log_probs[:, self.end_column].tolist()))
+        kept = self.choose(ids, log_probs) if self.length < settings.max_dec_len else []
+        if not kept:
+            self.stop()
+            return kept
+        self.beams, self.totals = [each.written for each in kept], [each.total for each in kept]
+        self.length += 1
+        # With no good ending yet, one more step tells whether the model would end just here.
+        if self.length == settings.max_dec_len and not self.done and (self.has_finished or not self.guarded):
+            self.stop()
+        return kept
 
     @property
-    def length(self) -> int:
-        return len(self.beams[0])
+    def has_finished(self) -> bool:
+        return any(result.finished for result in self.results)
 
-    def advance(self, ids: np.ndarray, log_probs: np.ndarray) -> list[int]:
-        """Extend the beams from their choices, both [beams, choices], and return each new beam's parent."""
-        self.constraints.adjust(self.beams, ids, log_probs)
-        kept = [] if self.done else self.choose(ids, log_probs)  # one that is done idles until its source's others are
-        if not (kept or self.results or self.done):  # the constraints left no way on
-            self.stop()
-        self.done |= not kept
-        kept += [Extension(0, self.end, -np.inf)] * (self.width - len(kept))
-        self.beams = [(*self.beams[parent], token) for parent, token, _ in kept]
-        self.totals = np.array([total for _, _, total in kept])
-        if self.length == self.settings.max_dec_len and not self.done:
-            self.stop()
-        return [parent for parent, _, _ in kept]
+    def end_full_beams(self, ids: np.ndarray, log_probs: np.ndarray) -> None:
+        """One with no room for its likeliest token ends, at that token's price, at the last place where it could."""
+        for beam, (written, best) in enumerate(zip(self.beams, log_probs.argmax(1).tolist(), strict=True)):
+            if self.constraints.is_full(written, ids.item(beam, best)):
+                if ending := self.constraints.last_ending(written):
+                    total = self.totals[beam] + log_probs.item(beam, best)
+                    self.results.append(Hypothesis(ending.tokens, self.normalize(total, self.length), True))
+                log_probs[beam] = -np.inf
+
+    def finish(self, written: Written, total: float) -> None:
+        is_whole = not self.settings.max_chars or self.constraints.ends_well(written)
+        self.results.append(Hypothesis(written.tokens, self.normalize(total, len(written.tokens)), is_whole))
 
     def stop(self) -> None:
-        """Keep the beams as they are, unfinished."""
+        """End at the limit, or where the constraints leave no way on."""
         self.done = True
-        for tokens, total in zip(self.beams, self.totals.tolist(), strict=True):
-            if total > -np.inf and (printable := self.constraints.trimmed(tokens)):
-                self.results.append(Hypothesis.cut(printable, self.end, self.normalize(total, self.length)))
+        if not self.guarded and (self.length == self.settings.max_dec_len or not self.results):
+            for written, total in zip(self.beams, self.totals, strict=True):
+                self.results.append(Hypothesis(written.tokens, self.normalize(total, self.length, ended=False), False))
+        elif not self.has_finished:
+            self.results += islice(self.passed_endings(), self.width)
+        if self.guarded and not self.results:
+            for written, total in zip(self.beams, self.totals, strict=True):
+                ending, score = self.constraints.last_ending(written), self.normalize(total, self.length, ended=False)
+                if ending or written.tokens:
+                    mended = None if ending else self.constraints.mended(written)
+                    self.results.append(Hypothesis((ending or written).tokens, score, False, mended))
 
-    def finish(self, tokens: Tokens, score: float) -> None:
-        tokens = self.constraints.full.get(tokens, tokens)
-        ended = Hypothesis.cut((*tokens, self.end), self.end, score)
-        self.results.append(replace(ended, finished=self.constraints.ends_well(tokens)))
+    def passed_endings(self) -> Iterator[Hypothesis]:
+        """The places that the beams went past where the model might well have ended, best first."""
+        places = [
+            (self.normalize(total + log_prob, len(written.tokens)), written)
+            for step in self.passed
+            for written, total, log_prob in zip(*step, strict=True)
+            if log_prob >= NATURAL_END
+        ]
+        for score, written in sorted(places, key=lambda place: -place[0]):
+            if self.constraints.allows_end(written) and self.constraints.ends_well(written):
+                yield Hypothesis(written.tokens, score, True)
 
     def choose(self, ids: np.ndarray, log_probs: np.ndarray) -> list[Extension]:
         """The beams that go on. Those that end are added to `results`."""
         raise NotImplementedError
 
-    def normalize(self, total: float, length: int) -> float:
+    def normalize(self, total: float, length: int, ended: bool = True) -> float:
         raise NotImplementedError
 
 
 class BeamSearch(Strategy):
     """With one beam, this is greedy search."""
 
-    def __init__(self, settings: DecodingSettings, constraints: Constraints, width: int) -> None:
-        super().__init__(settings, constraints, width)
-        self.totals[1:] = -np.inf  # the beams start alike
+    def __init__(self, constraints: Constraints, width: int) -> None:
+        super().__init__(constraints, width, beams=1)
 
-    def normalize(self, total: float, length: int) -> float:
-        return total / ((length + 5) / 6) ** self.settings.length_penalty
+    def normalize(self, total: float, length: int, ended: bool = True) -> float:
+        return total / self.draft.format.length_divisor(length, self.settings.length_penalty)
 
     def choose(self, ids: np.ndarray, log_probs: np.ndarray) -> list[Extension]:
-        totals, allows = (self.totals[:, None] + log_probs).ravel(), self.constraints.allows
+        constraints, beams, width, choices = self.constraints, self.beams, self.width, ids.shape[1]
+        totals = log_probs + np.array(self.totals)[:, None]
         kept: list[Extension] = []
-        allowed: list[float] = []
-        endings: list[int] = []
-        for place in best_first(totals, 3 * self.width):
-            parent, token, total = place // ids.shape[1], ids.item(place), totals.item(place)
-            if total == -np.inf:
+        endings: dict[int, float] = {}
+        for place in best_first(totals.ravel(), 3 * width):
+            parent, token, total = place // choices, ids.item(place), totals.item(place)
+            if total == -math.inf:
                 break
-            if not allows(self.beams[parent], token):
-                continue
-            if token != self.end:
-                kept.append(Extension(parent, token, total))
-            elif len(allowed) < self.width:
-                endings.append(place)
-            allowed.append(total)
-            if len(kept) == self.width:
-                break
-        if self.settings.max_chars or self.settings.keywords or self.settings.num_sentences:
-            # A limit will stop these beams, or likelier ones cannot end, so every place to end competes.
-            endings = np.flatnonzero((ids.ravel() == self.end) & (totals > -np.inf)).tolist()
-        for place in endings:
-            if allows(tokens := self.beams[place // ids.shape[1]], self.end):
-                self.finish(tokens, self.normalize(float(totals[place]), self.length))
-        if endings:
-            self.results = sorted(self.results, key=lambda result: (not result.finished, -result.score))[: self.width]
-        if len(self.results) == self.width and allowed:
-            self.done = self.results[-1].score >= self.normalize(allowed[0], self.length)
-        return self.share_out(kept, ids, totals.reshape(ids.shape)) if self.settings.keywords else kept
+            if token == self.end:
+                if len(kept) + len(endings) < width and constraints.allows_end(beams[parent]):
+                    endings[parent] = total
+            elif longer := constraints.extended(beams[parent], token):
+                kept.append(Extension(parent, longer, total))
+                if len(kept) == width:
+                    break
+        best = max([*endings.values(), *(each.total for each in kept[:1])], default=None)
+        if constraints.hastens:
+            ends = enumerate(totals[:, self.end_column].tolist())
+            endings = {at: total for at, total in ends if total > -math.inf and constraints.allows_end(beams[at])}
+        for parent, total in endings.items():
+            self.finish(beams[parent], total)
+        if len(self.results) >= width and best is not None:
+            self.results = by_score(self.results)[:width]
+            is_certain = self.results[-1].score >= self.normalize(best, self.length)
+            is_enough = self.draft.format.stops_early and not constraints.hastens
+            self.done = self.results[0].finished and (is_certain or is_enough)
+        return self.share_out(kept, ids, totals) if self.draft.keywords else kept
 
     def share_out(self, likeliest: list[Extension], ids: np.ndarray, totals: np.ndarray) -> list[Extension]:
         """Beams for each count of tokens still owed, so that those which have paid are not crowded out.
 
         This is dynamic beam allocation (Post and Vilar, 2018).
         """
-        options = set(likeliest)
-        for parent in np.flatnonzero(self.totals > -np.inf).tolist():
-            tokens, order = self.beams[parent], np.argsort(-totals[parent], kind="stable").tolist()
-            own = (Extension(parent, int(ids[parent, at]), float(totals[parent, at])) for at in order)
-            possible = (each for each in own if each.total > -np.inf and each.token != self.end)
-            options.update(islice((each for each in possible if self.constraints.allows(tokens, each.token)), 2))
-            for token in self.constraints.owed_next(tokens):
-                total = float(totals[parent, ids[parent] == token].max())
-                if total > -np.inf and self.constraints.allows(tokens, token):
-                    options.add(Extension(parent, token, total))
+        options = {each.written.tokens: each for each in likeliest}
+        for parent, written in enumerate(self.beams):
+            order = np.argsort(-totals[parent], kind="stable").tolist()
+            leads = [self.constraints.columns[lead] for debt in self.constraints.debts(written) for lead in debt.leads]
+            for columns, most in ((order, 2), (leads, None)):
+                for option in islice(self.extensions(parent, columns, ids, totals), most):
+                    options[option.written.tokens] = option
         ranked, seen = [], Counter[int]()
-        for option in sorted(options, key=lambda option: (-option.total, option)):
-            owed = self.constraints.owed((*self.beams[option.parent], option.token))
+        for option in sorted(options.values(), key=lambda each: (-each.total, each.parent, each.written.tokens)):
+            owed = sum(debt.tokens for debt in self.constraints.debts(option.written) if debt.leads)
             ranked.append((seen[owed], owed, option))
             seen[owed] += 1
-        return [option for _, _, option in sorted(ranked)[: self.width]]
+        return [option for _, _, option in sorted(ranked, key=lambda each: each[:2])[: self.width]]
+
+    def extensions(self, parent: int, columns: list[int], ids: np.ndarray, totals: np.ndarray) -> Iterator[Extension]:
+        """Those of a beam's choices that are allowed, in the order of `columns`."""
+        for column in columns:
+            token, total = ids.item(parent, column), totals.item(parent, column)
+            if (
+                total > -math.inf
+                and token != self.end
+                and (longer := self.constraints.extended(self.beams[parent], token))
+            ):
+                yield Extension(parent, longer, total)
 
 
 class OtherOpening(BeamSearch):
     """A narrow search that must open with the token of a given rank. Free beams differ only near their end."""
 
-    role: Role = "alternative"
-
-    def __init__(self, settings: DecodingSettings, constraints: Constraints, rank: int) -> None:
-        super().__init__(settings, constraints, OPENING_BEAMS)
+    def __init__(self, constraints: Constraints, rank: int) -> None:
+        super().__init__(constraints, OPENING_BEAMS)
         self.rank = rank
 
     def choose(self, ids: np.ndarray, log_probs: np.ndarray) -> list[Extension]:
-        if self.length == len(self.constraints.draft.prefix):
-            order = np.argsort(-log_probs[0], kind="stable")[: np.count_nonzero(log_probs[0] > -np.inf)].tolist()
-            allowed = (at for at in order if self.constraints.allows(self.beams[0], int(ids[0, at])))
-            log_probs = np.where(
-                np.arange(ids.shape[1]) == next(islice(allowed, self.rank, None), -1), log_probs, -np.inf
-            )
-        return super().choose(ids, log_probs)
+        if self.length > len(self.draft.opening):
+            return super().choose(ids, log_probs)
+        order, rank = np.argsort(-log_probs[0], kind="stable").tolist(), self.rank
+        if self.length < len(self.draft.opening):
+            rank = 0
+        return list(islice(self.extensions(0, order, ids, log_probs), rank, rank + 1))
 
 
 class Sampling(Strategy):
-    def __init__(self, settings: DecodingSettings, constraints: Constraints, role: Role = "summary") -> None:
-        super().__init__(settings, constraints, settings.width)
-        source, self.role = constraints.draft.source, role
-        self.random = np.random.default_rng([settings.seed, *source.copy_ids])  # whatever else is in the batch
-        self.tokens = source.tokenizer.vocab_size + len(source.unknown)
+    def __init__(self, constraints: Constraints, width: int, seed: int) -> None:
+        super().__init__(constraints, width, beams=width)
+        prompt = self.draft.prompt
+        self.random = np.random.default_rng([seed, *prompt.passages[0].ids])  # whatever else is in the batch
+        self.tokens = max(self.draft.format.codec.vocab_size, constraints.listed[-1] + 1)
 
-    def normalize(self, total: float, length: int) -> float:
-        return total / length
+    def normalize(self, total: float, length: int, ended: bool = True) -> float:
+        return total / max(length + ended, 1)
 
     def choose(self, ids: np.ndarray, log_probs: np.ndarray) -> list[Extension]:
-        kept = []
-        for beam in np.flatnonzero(self.totals > -np.inf).tolist():
-            tokens = self.beams[beam]
-            if not self.constraints.allows(tokens, self.end):
-                log_probs[beam, ids[beam] == self.end] = -np.inf
+        kept, listed = [], len(self.constraints.listed)
+        for beam, written in enumerate(self.beams):
+            if not self.constraints.allows_end(written):
+                log_probs[beam, self.end_column] = -np.inf
             places = self.draw(ids[beam], log_probs[beam])
-            # Past the first draws only the ways out are tried, or a dead end would test the whole vocabulary.
+            # Past the first draws only the listed tokens are tried, or a dead end would test the whole vocabulary.
             later = places[MOST_DRAWS:]
-            places = np.concatenate([places[:MOST_DRAWS], later[np.isin(ids[beam, later], self.constraints.ways_out)]])
-            place = next((place for place in places if self.constraints.allows(tokens, int(ids[beam, place]))), None)
-            if place is None:
-                continue
-            token, total = int(ids[beam, place]), float(self.totals[beam] + log_probs[beam, place])
-            if token == self.end:
-                self.finish(tokens, self.normalize(total, len(tokens) + 1))
-            else:
-                kept.append(Extension(beam, token, total))
+            for place in [*places[:MOST_DRAWS].tolist(), *later[later < listed].tolist()]:
+                token, total = ids.item(beam, place), self.totals[beam] + log_probs.item(beam, place)
+                if token == self.end:
+                    self.finish(written, total)
+                    break
+                if longer := self.constraints.extended(written, token):
+                    kept.append(Extension(beam, longer, total))
+                    break
         return kept
 
     def draw(self, ids: np.ndarray, log_probs: np.ndarray) -> np.ndarray:
@@ -213,32 +261,17 @@ class Sampling(Strategy):
             mass = np.exp((log_probs[order] - log_probs[order[0]]) / self.settings.temperature).cumsum()
             tempered = tempered[: np.count_nonzero(mass <= self.settings.top_p * mass[-1]) + 1]
         inside, outside = np.split(order, [len(tempered)])
-        uniform = self.random.random(self.tokens)[ids[inside]]  # by id, so that a near tie in rank changes nothing
+        # By id, so that a near tie in rank changes nothing.
+        uniform = self.random.random(self.tokens).take(ids[inside], mode="clip")
         noise = -np.log(-np.log1p(-uniform))  # Gumbel's, for these few ids alone
         return np.concatenate([inside[np.argsort(-(tempered + noise))], outside])
 
 
-def voting_samples(settings: DecodingSettings) -> DecodingSettings:
-    """Cooler than the model, whose raw samples ramble. Their seed differs, or they would repeat sampled hypotheses."""
-    return replace(
-        settings,
-        decode_strategy="sampling",
-        num_return_sequences=settings.voters,
-        num_candidates=1,
-        keywords=(),
-        top_k=8,
-        top_p=1.0,
-        temperature=0.7,
-        seed=settings.seed ^ 1,
-    )
-
-
 def strategies_for(constraints: Constraints) -> list[Strategy]:
-    """The search of one source, and the further ones that share its encoding and cache as if they were its beams."""
+    """The search for the summary, then those for further candidates. They share the source's encoding and cache."""
     settings = constraints.draft.settings
-    if settings.decode_strategy == "sampling":
-        strategies: list[Strategy] = [Sampling(settings, constraints)]
-    else:
-        strategies = [BeamSearch(settings, constraints, settings.width)]
-    strategies += [OtherOpening(settings, constraints, rank + 1) for rank in range(settings.openings)]
-    return strategies + ([Sampling(voting_samples(settings), constraints, "voter")] if settings.voters else [])
+    if settings.decode_strategy != "sampling":
+        others = [OtherOpening(constraints, rank + 1) for rank in range(settings.further_width // OPENING_BEAMS)]
+        return [BeamSearch(constraints, settings.width), *others]
+    widths = {settings.seed: settings.width, settings.seed ^ 1: settings.further_width}
+    return [Sampling(constraints, width, seed) for seed, width in widths.items() if width]

@@ -34,7 +34,6 @@ class Loaded(NamedTuple):
     """A model as a `Summarizer` holds it."""
 
     folder: ModelFolder
-    tokenizer: Any
     backend: Any  # a `PaddleBackend`, unless the model cannot be exported
     lengths: LengthSettings
     decoding: DecodingSettings
@@ -76,7 +75,7 @@ def export_model(
     ]
     with claim_output("--output_dir", output):
         check_export(model.folder, output, overwrite)
-        samples = samples_for(model.tokenizer)
+        samples = samples_for(model.folder.format().codec)
         with atomic_path(output) as scratch:
             scratch.mkdir()
             calibrate = partial(model.summarize, samples, extractive=False) if quantize else None

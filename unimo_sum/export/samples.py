@@ -1,6 +1,6 @@
 """Model-written articles about invented places, to compare an export on when the user gives none."""
 
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.codec import Codec
 
 CHINESE = (
     "栖霭市地铁3号线今天上午开通，全长28.6公里，设车站21座。市民从城北到火车南站的时间由70分钟缩短至35分钟。",
@@ -24,5 +24,8 @@ ENGLISH = (
 )
 
 
-def samples_for(tokenizer: Tokenizer) -> list[str]:
-    return list(CHINESE if tokenizer.vocab.keys() >= set("市场公司") else ENGLISH)
+def samples_for(codec: Codec) -> list[str]:
+    """Those of the language that the vocabulary was made for: a Chinese one takes no more tokens than characters."""
+    ids = codec.encode(CHINESE[1]).ids
+    spelt = b"".join(codec.piece(token, "") for token in codec.encode("市场公司").ids).decode(errors="ignore")
+    return list(CHINESE if len(ids) <= len(CHINESE[1]) and "市场公司" in spelt else ENGLISH)

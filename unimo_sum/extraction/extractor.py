@@ -1,15 +1,17 @@
 """The writer that quotes: with a trained model's rankers, or with none."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from unimo_sum.data.articles import Article
+from unimo_sum.errors import UserError
 from unimo_sum.extraction.choosing import extract_abstract
 from unimo_sum.extraction.quotable import MOST_CHARS, is_spoken, units_of
 from unimo_sum.extraction.ranker import FEATURES, Ranker, is_chinese
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.summary import NO_KEYWORDS, Summary
+from unimo_sum.writer import OnStep, OnSummary, Plan
 
 # The built-in rankers' weights are rounded from those fitted to news and to meetings. But news says its point first,
 # where a report may keep it for the end, so those of ENDING are set by hand to bring such a sentence in.
@@ -28,18 +30,42 @@ class Extractor:
         """`rankers` are by task. A task that has none gets the built-in one of each article's language."""
         self.rankers = rankers or {}
 
-    def write(self, articles: Sequence[Article], decoding: DecodingSettings) -> Iterator[Summary]:
-        """An abstract of each article, in order."""
-        for article in articles:
-            asked = article.settings(decoding)
-            ranker = self.rankers.get(asked.task or "") or built_in_ranker(self.part_read(article.text))
-            summary = extract_abstract(article.text, ranker, asked)
-            if summary != Summary() and not all(word in summary.text for word in asked.keywords):
-                summary = replace(summary, notes=(*summary.notes, NO_KEYWORDS))
-            yield replace(summary, notes=summary.notes + article.notes)
+    def takes(self, plan: Plan) -> bool:
+        """Whether a model that also has a network quotes here. A task that writes headlines has no ranker."""
+        if plan.decoding.extractive and not self.rankers:
+            raise UserError(
+                "--extractive needs a model that was trained on abstracts of several sentences. Leave it out."
+            )
+        return plan.decoding.extractive and plan.decoding.task in self.rankers
 
-    def part_read(self, text: str) -> str:
+    def checked(self, plan: Plan) -> Plan:
+        if self.rankers and plan.decoding.task not in self.rankers:
+            cure = (
+                f"Give one of: {', '.join(self.rankers)}." if any(self.rankers) else "It was not trained with --tasks."
+            )
+            raise UserError(f"This model has no --task {plan.decoding.task}. {cure}")
+        return plan
+
+    def write(self, articles: Sequence[Article], plan: Plan, on_summary: OnSummary, on_step: OnStep) -> list[Summary]:
+        summaries = []
+        for row, article in enumerate(articles):
+            on_step()
+            summaries.append(self.abstract_of(article, article.settings(plan.decoding)))
+            on_summary(row, summaries[-1])
+        return summaries
+
+    def abstract_of(self, article: Article, asked: DecodingSettings) -> Summary:
+        ranker = self.rankers.get(asked.task) or built_in_ranker(article.text[:MOST_CHARS])
+        summary = extract_abstract(article.text, ranker, asked)
+        if summary != Summary() and not all(word in summary.text for word in asked.keywords):
+            summary = replace(summary, notes=(*summary.notes, NO_KEYWORDS))
+        return replace(summary, notes=summary.notes + article.notes)
+
+    def part_read(self, text: str, plan: Plan) -> str:
         return text[:MOST_CHARS]
+
+    def ready(self) -> "Extractor":
+        return self
 
 
 def built_in_ranker(source: str) -> Ranker:

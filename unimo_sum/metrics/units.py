@@ -1,21 +1,15 @@
 """What a score counts: characters, English words, both, or Chinese words as jieba finds them."""
 
-import logging
 import re
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from operator import gt
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from unimo_sum.errors import UserError
 from unimo_sum.text.folding import fold
 from unimo_sum.text.scripts import HAN, LATIN
 from unimo_sum.text.sentences import split_sentences
-
-if TYPE_CHECKING:
-    import jieba
+from unimo_sum.text.words import segmenter
 
 Units = Sequence[str]
 OTHER_LETTER = re.compile(r"[^\W\d\x00-\x7f]")
@@ -71,18 +65,3 @@ def stemmer() -> Callable[[str], str]:
     except ModuleNotFoundError as error:
         raise UserError("--use_stemmer needs NLTK. Install it with `pip install nltk`.") from error
     return lru_cache(2**16)(PorterStemmer().stem)
-
-
-@cache
-def segmenter() -> "jieba.Tokenizer":
-    """A jieba tokenizer with the packaged dictionary, whatever words the program has added to jieba's own."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about pkg_resources and escape sequences
-        import jieba
-
-    jieba.setLogLevel(logging.ERROR)
-    own = jieba.Tokenizer()
-    # An empty folder for its cache: one in the shared temporary folder may hold anybody's dictionary.
-    with TemporaryDirectory() as own.tmp_dir:
-        own.initialize()
-    return own

@@ -6,6 +6,7 @@ Opening one reads no weights and imports no Paddle, so a command is checked befo
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import ValidationError
 
 from unimo_sum import migrations
+from unimo_sum.batching.formats.base import Format
 from unimo_sum.errors import UserError
 from unimo_sum.model.adapter import ADAPTER_CONFIG, Adapter
 from unimo_sum.model.config import config_file, read_json, read_values, write_json
@@ -37,7 +39,7 @@ Samples = Mapping[str, Sequence[tuple[str, str]]]  # some sources and titles of 
 class Adapted(NamedTuple):
     """A model as a run will train it."""
 
-    format: Any
+    format: Format
     config: Any
     positions: int
     network: Callable[[int], "Network"]  # loads it, for rows of up to so many tokens
@@ -79,8 +81,15 @@ class ModelFolder:
         """The family's config, from the values of config.json. A `ValueError` names what is not implemented."""
         raise NotImplementedError
 
-    def format(self) -> Any:
+    def format(self) -> Format:
         """How the model's texts become sequences."""
+        return self._format
+
+    @cached_property
+    def _format(self) -> Format:
+        return self.read_format()
+
+    def read_format(self) -> Format:
         raise self.no_network()
 
     def load(self) -> "Network":
@@ -120,9 +129,8 @@ class ModelFolder:
     @property
     def settings(self) -> Mapping[str, Any]:
         """Its lengths and decoding."""
-        longest = LengthSettings().max_seq_len
-        defaults = {"max_seq_len": min(longest, self.config.max_position_embeddings)} if self.has_network else {}
-        return defaults | self.stored.get("settings", {})
+        defaults = self.format().defaults if self.has_network else {"task": next(iter(self.config.tasks), "")}
+        return {**defaults, **{name: value for name, value in self.stored.get("settings", {}).items() if value != ""}}
 
     @property
     def is_export(self) -> bool:

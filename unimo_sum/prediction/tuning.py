@@ -41,7 +41,7 @@ def options_for(current: DecodingSettings) -> dict[str, list[Any]]:
     """The values to try. None makes summaries longer: ROUGE rewards running on, and a reader does not."""
     options: dict[str, list[Any]] = {"no_repeat_ngram_size": [3]}
     if current.width > 1:
-        options |= {"length_penalty": [0.6, 1.2], "select": ["score", "vote"]}
+        options["length_penalty"] = [0.6, 1.2]
     return options
 
 
@@ -67,7 +67,9 @@ def tune(
         with show_progress("Trying settings", len(texts), lines=False) as progress:
             summaries = summarizer.run(texts, changed, progress.after(on_summary))
         rows = zip(summaries, references, strict=True)
-        scores = 100 * np.array([best_rouge(split_units(summary.text, unit), wanted)[2] for summary, wanted in rows])
+        scores = 100 * np.array(
+            [best_rouge(split_units(summary.text, unit), wanted).rouge_l for summary, wanted in rows]
+        )
         logger.info("ROUGE-L %.2f with %s", scores.mean(), as_flags(changes) or "the present settings")
         return Attempt(changes, changed, summaries, scores)
 
@@ -77,8 +79,7 @@ def tune(
             if value != getattr(plan.decoding, name):
                 tried = attempt(best.changes | {name: value})
                 better = tried.rouge_l > best.rouge_l + MIN_GAIN
-                # Voting gains about a point on larger samples, which is less than a few dozen rows can prove.
-                if better and (value == "vote" or is_past_chance(tried.row_scores - best.row_scores)):
+                if better and is_past_chance(tried.row_scores - best.row_scores):
                     best = tried
     write_settings(folder.path, plan.lengths, best.plan.decoding)
     logger.info("Stored in %s: %s", folder.path / SETTINGS_FILE, as_flags(best.changes) or "the same settings")

@@ -20,19 +20,12 @@ class QueueFull(Exception):
 
 
 class Batcher:
-    def __init__(
-        self, load: Callable[[], Summarizer], capacity: int, start_thread: Callable[[], None] = lambda: None
-    ) -> None:
-        """Returns once the model is loaded. `start_thread` readies another thread to run what `load` gave."""
-
-        def fork() -> Summarizer:
-            start_thread()
-            return self._short.summarizer.fork()
-
+    def __init__(self, load: Callable[[], Summarizer], capacity: int) -> None:
+        """Returns once the model is loaded."""
         self.metrics, self._capacity = Metrics(), capacity
         self._pausing, self._next_pause = threading.Lock(), 0.0
         self._short = Worker(load, self.metrics)
-        self._long = Worker(fork, self.metrics, self._give_way)
+        self._long = Worker(self._short.summarizer.fork, self.metrics, self._give_way)
         self.plan = self._short.summarizer.plan  # the one method of a summarizer that other threads may call
         self._short_cost = short_request_cost(self.plan())
         self.metrics.queue.set_function(self.held)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from unimo_sum.summarizer import Plan
-from unimo_sum.text.tokenizer.windows import MOST_TOKENS
 
 STEP_TOKENS = 40  # a decoding step reads all the weights, however few its beams: on a CPU, as long as 40 tokens take
 SCAN_CHARS = 250  # Python runs over this many characters of a text in the time of one token
@@ -14,10 +13,9 @@ REDRAW_TOKENS = 700  # a sample that meets a constraint may try most of the voca
 def text_cost(chars: int, plan: Plan) -> int:
     """What a text of this length adds to a round. Each character is taken for a token."""
     decoding = plan.decoding
-    read = MOST_TOKENS if plan.lengths.long_source == "windows" else plan.lengths.max_seq_len
-    network = min(chars, read) + decoding.total_width * decoding.max_dec_len
+    network = min(chars, plan.most_read) + plan.beams * decoding.max_dec_len
     scans = (SCANS + decoding.num_candidates) * chars // SCAN_CHARS
-    redraws = REDRAW_TOKENS * decoding.width if decoding.decode_strategy == "sampling" and decoding.constrained else 0
+    redraws = REDRAW_TOKENS * plan.beams if decoding.decode_strategy == "sampling" and decoding.guarded else 0
     return network + scans + redraws
 
 

@@ -33,7 +33,7 @@ def total_length(words: Sequence[str]) -> int:
 
 def demands(plan: Plan) -> dict[str, tuple[str, int]]:
     """By the name of a limit: what it bounds, and how much of that the plan takes."""
-    width, length = plan.decoding.width + plan.decoding.voters, plan.decoding.max_dec_len
+    width, length = max(min(plan.beams, plan.decoding.width), plan.decoding.num_candidates), plan.decoding.max_dec_len
     required = len(plan.decoding.prefix) + total_length(plan.decoding.keywords)
     return {
         "limit_beams": ("The number of beams, samples or candidates", width),

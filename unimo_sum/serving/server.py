@@ -13,15 +13,13 @@ import uvicorn
 from fastapi import FastAPI
 
 from unimo_sum.errors import UserError
-from unimo_sum.model.folder import ModelFolder
-from unimo_sum.runtime.startup import start_paddle
 from unimo_sum.serving.access import given_key, is_loopback
 from unimo_sum.serving.app import create_app
 from unimo_sum.serving.batcher import Batcher
 from unimo_sum.serving.limits import limits_for
 from unimo_sum.serving.settings import KEY_VARIABLE, ServerSettings
-from unimo_sum.settings import ModelSettings, RuntimeSettings, pick
-from unimo_sum.summarizer import Plan, Summarizer
+from unimo_sum.settings import pick
+from unimo_sum.summarizer import Summarizer
 
 logger = logging.getLogger(__name__)
 BACKLOG = 2048
@@ -53,18 +51,12 @@ def http_server(app: FastAPI, grace_seconds: int) -> uvicorn.Server:
 
 
 def serve(given: Mapping[str, Any]) -> None:
-    settings, runtime = pick(ServerSettings, given), pick(RuntimeSettings, given)
-    api_key = given_key(settings)
-    folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
-    limits = limits_for(Plan.of({**folder.settings, **given}, folder.config), given)
-
-    def start_thread() -> None:
-        if not folder.is_export:
-            start_paddle(runtime)  # its device is per thread
-
+    settings = pick(ServerSettings, given)
+    api_key, summarizer = given_key(settings), Summarizer.of(given)
+    limits = limits_for(summarizer.plan(), given)
     with listen(settings.host, settings.port) as listener:
         host, port = listener.getsockname()[:2]
-        batcher = Batcher(lambda: Summarizer.open(folder, runtime, given), limits.limit_queue, start_thread)
+        batcher = Batcher(summarizer.fork, limits.limit_queue)
         if not api_key and not is_loopback(host):
             api_key = secrets.token_hex(16)
             logger.info(

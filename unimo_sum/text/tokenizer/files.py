@@ -22,7 +22,7 @@ def read_folder(folder: Path) -> tuple[dict[str, int], dict[str, Any]]:
     if not (folder / "vocab.txt").is_file():
         cause = "has no vocab.txt" if folder.is_dir() else "is not a folder"
         raise UserError(f"The tokenizer path {folder} {cause}. Give the folder of a UNIMO or BERT tokenizer.")
-    config = _read_json(folder / "tokenizer_config.json") | _read_json(folder / "special_tokens_map.json")
+    config = read_json(folder / "tokenizer_config.json") | read_json(folder / "special_tokens_map.json")
     if config.get(FORMAT_KEY, FORMAT_VERSION) != FORMAT_VERSION:
         raise UserError(f"The tokenizer in {folder} has format {config[FORMAT_KEY]}. Upgrade unimo-sum to read it.")
     options = {name: config[name] for name in OPTIONS if config.get(name) is not None}
@@ -39,7 +39,7 @@ def read_folder(folder: Path) -> tuple[dict[str, int], dict[str, Any]]:
         # bert-base-chinese claims to be cased, but would turn every capitalized word into [UNK].
         options["do_lower_case"] = options.get("do_lower_case", False) or not _has_capitals(lines)
     # PaddleNLP's gen_encode never cuts text into added tokens, so a model has not learnt them.
-    for token, token_id in _read_json(folder / "added_tokens.json").items():
+    for token, token_id in read_json(folder / "added_tokens.json").items():
         vocab.setdefault(token if token in options.values() else filler_token(token_id), token_id)
     return vocab, options
 
@@ -73,7 +73,7 @@ def _read_text(path: Path) -> str:
         raise UserError(f"{path} is not UTF-8. Save it as UTF-8, or restore it.") from None
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(_read_text(path)) if path.is_file() else {}
     except json.JSONDecodeError:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from unimo_sum.errors import UserError
+from unimo_sum.text.codec import Encoding
 from unimo_sum.text.tokenizer.selection import select_sentences
 from unimo_sum.text.tokenizer.unimo import Tokenizer
 from unimo_sum.text.tokenizer.windows import MOST_TOKENS, split_windows
-from unimo_sum.text.tokenizer.wordpiece import Encoding
 
 STRATEGIES = ("truncate", "select", "windows")
 

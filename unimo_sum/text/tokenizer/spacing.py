@@ -30,7 +30,7 @@ def usual_gaps(words: Sequence[str]) -> list[str]:
     words = [word.lower() or " " for word in words]
     if has_han("".join(words)):
         # Two words of letters or digits in a row had a space between them, or they would be one word.
-        spaced = [_is_word(left[-1]) and _is_word(right[0]) for left, right in pairwise(words)]
+        spaced = [is_in_word(left[-1]) and is_in_word(right[0]) for left, right in pairwise(words)]
     else:
         words = _curl_quotes(words)
         padded = ["", *words, ""]
@@ -38,7 +38,7 @@ def usual_gaps(words: Sequence[str]) -> list[str]:
     return ["", *(" " * space for space in spaced)][: len(words)]
 
 
-def _is_word(character: str) -> bool:
+def is_in_word(character: str) -> bool:
     return character.isalnum() and not has_cjk(character)
 
 

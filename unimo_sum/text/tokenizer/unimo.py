@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from unimo_sum.errors import UserError
+from unimo_sum.text.codec import Encoding
 from unimo_sum.text.tokenizer import layout
 from unimo_sum.text.tokenizer.files import filler_token, read_folder, write_folder
-from unimo_sum.text.tokenizer.spacing import join_text
-from unimo_sum.text.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN, Encoding, WordPiece
+from unimo_sum.text.tokenizer.spacing import is_in_word, join_text
+from unimo_sum.text.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN, WordPiece
 
 _RESERVED = re.compile(r"<(filler|extra_id)_\d+>")
 
@@ -29,7 +30,7 @@ def _special_id(role: str) -> Any:
 
 
 class Tokenizer:
-    unk_token_id = _special_id("unk_token")
+    unk_token_id = unknown_id = _special_id("unk_token")
     pad_token_id = pad = _special_id("pad_token")
     sep_token_id = sep = _special_id("sep_token")
     cls_token_id = bos_token_id = cls = bos = _special_id("cls_token")
@@ -64,6 +65,8 @@ class Tokenizer:
         banned = [token for token in [pad_token, cls_token, *reserved] if token in self.vocab and token != mask_token]
         self.never_generated: list[int] = sorted({self.unk_token_id, *(self.vocab[token] for token in banned)})
         self.wordpiece = WordPiece(self.vocab, unk_token, do_lower_case, whole_tokens=extra)
+        self.gap_ids = frozenset(self.vocab[token] for token in (SPACE_TOKEN, LINE_TOKEN) if token in self.vocab)
+        self.pieces: dict[int, tuple[bytes, bool]] = {}
 
     @classmethod
     def from_pretrained(cls, folder: str | Path, **overrides: Any) -> "Tokenizer":
@@ -86,6 +89,22 @@ class Tokenizer:
     def encode(self, text: str, max_tokens: int | None = None) -> Encoding:
         """The ids and character offsets of the text, or of its first `max_tokens`, with no marks around them."""
         return self.wordpiece.encode(text, max_tokens)
+
+    def encode_summary(self, text: str, max_tokens: int | None = None) -> Encoding:
+        return self.wordpiece.encode_summary(text, max_tokens)
+
+    def piece(self, token: int, before: str) -> bytes:
+        """The token's bytes, in lower case, after a space if it would else run into the word before it."""
+        if token not in self.pieces:
+            name = "" if token in self.special_ids else self.inv_vocab[token]
+            text = {SPACE_TOKEN: " ", LINE_TOKEN: "\n"}.get(name) or name.removeprefix("##")
+            self.pieces[token] = text.encode(), text == name and is_in_word(text[:1])
+        piece, opens_word = self.pieces[token]
+        return b" " + piece if opens_word and is_in_word(before[-1:]) else piece
+
+    def unwritten(self, vocab_size: int, but: Iterable[int]) -> list[int]:
+        """The rows of a model's table that stand for no text."""
+        return sorted({*self.special_ids, *range(self.vocab_size, vocab_size)}.difference(but))
 
     def tokenize(self, text: str) -> list[int]:
         return self.encode(text).ids

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 
+from unimo_sum.text.codec import Encoding
 from unimo_sum.text.sentences import part_ends, split_clauses, split_sentences
-from unimo_sum.text.tokenizer.wordpiece import Encoding
 
 MOST_TOKENS = 65_536  # of a source that is read in windows
 TRAINING_WINDOWS = 8  # a training row's mask grows with the square of its length

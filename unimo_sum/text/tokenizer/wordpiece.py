@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_left
-from typing import NamedTuple
 
 import tokenizers
 from tokenizers import Regex, normalizers, pre_tokenizers
 
+from unimo_sum.text.codec import Encoding
 from unimo_sum.text.scripts import CJK
 
 MAX_WORD_LENGTH = 100  # a longer word is unknown
@@ -16,11 +16,6 @@ _SYMBOL = r"[\p{S}\u00b2\u00b5\u00ba\u00d8\u014b\u01b1\u3007\x{2b820}-\x{2b91f}]
 _FINAL_SIGMA = r"(?<=\p{Cased})Σ(?!\p{Cased})"  # Python lower-cases it by context; Rust does not
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE_BESIDE_CJK = re.compile(rf"(?<=[{CJK}“”])\s+(?=\S)|(?<=\S)\s+(?=[{CJK}“”])")
-
-
-class Encoding(NamedTuple):
-    ids: list[int]
-    offsets: list[tuple[int, int]]  # the characters of each token
 
 
 class WordPiece:

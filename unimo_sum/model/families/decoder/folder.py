@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from unimo_sum.batching.formats.chat import ChatFormat
 from unimo_sum.model.families.decoder.config import DecoderConfig
 from unimo_sum.model.families.pretrained import PretrainedFolder
 
@@ -16,8 +17,8 @@ class Folder(PretrainedFolder):
     peft_task = "CAUSAL_LM"
     word_table = ("model.embed_tokens.weight",)
 
-    def format(self) -> None:
-        return None
+    def read_format(self) -> ChatFormat:
+        return ChatFormat.open(self.whole.path, self.config.max_position_embeddings)
 
     def new_network(self, config: DecoderConfig) -> "Network":
         from unimo_sum.model.families.decoder.network import Decoder

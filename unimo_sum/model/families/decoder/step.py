@@ -22,7 +22,9 @@ class DecoderStep(Step):
         network, entries = self.network, list[Tensor]()
         hidden, rotation = network.embed(ids), network.rotation(positions)
         for depth, (layer, attention) in enumerate(zip(network.layers, attentions, strict=True), 1):
-            hidden = layer(hidden, rotation, recording(attention, entries), wanted if depth == len(attentions) else None)
+            hidden = layer(
+                hidden, rotation, recording(attention, entries), wanted if depth == len(attentions) else None
+            )
         return Advance(network.final_norm(hidden), entries)
 
     def encode(self, ids: Tensor, positions: Tensor, attention_with: Callable[..., Attention]) -> list[Tensor]:

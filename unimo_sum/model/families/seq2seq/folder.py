@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from unimo_sum.batching.formats.seq2seq import Seq2SeqFormat
 from unimo_sum.errors import UserError
 from unimo_sum.model.families.pretrained import PretrainedFolder
 from unimo_sum.model.families.seq2seq.config import Seq2SeqConfig
@@ -25,8 +26,8 @@ class Folder(PretrainedFolder):
         tables = ("shared", "encoder.embed_tokens", "decoder.embed_tokens")
         return tuple(self.config.stored_name(f"{table}.weight") for table in tables)
 
-    def format(self) -> None:
-        return None
+    def read_format(self) -> Seq2SeqFormat:
+        return Seq2SeqFormat.open(self.whole.path, self.config.max_position_embeddings)
 
     def new_network(self, config: Seq2SeqConfig) -> "Network":
         from unimo_sum.model.families.seq2seq.network import Seq2Seq

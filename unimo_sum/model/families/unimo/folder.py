@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from unimo_sum.batching.formats.unimo.format import UnimoFormat
 from unimo_sum.errors import UserError
 from unimo_sum.model.config import ModelConfig, write_config
 from unimo_sum.model.families.unimo.changes import changed_config, with_tasks
@@ -33,8 +34,8 @@ class Folder(ModelFolder):
     def summarizes(self) -> bool:
         return self.stored.get("summarizes", self.model_type == "unimo" and self.path.name not in UNTUNED_UNIMO)
 
-    def format(self) -> Tokenizer:
-        return Tokenizer.from_pretrained(self.path)
+    def read_format(self) -> UnimoFormat:
+        return UnimoFormat.of(Tokenizer.from_pretrained(self.path), self.config)
 
     def load(self) -> "Network":
         from unimo_sum.model.families.unimo.loading import load_network
@@ -81,7 +82,8 @@ class Folder(ModelFolder):
 
             save_network(path, network, tokenizer)
 
-        return Adapted(tokenizer, config, positions, build, save)
+        format = replace(UnimoFormat.of(tokenizer, config), positions=positions, long_source=lengths.long_source)
+        return Adapted(format, config, positions, build, save)
 
     def grow(self, settings: VocabularySettings, samples: Samples) -> Tokenizer:
         """The tokenizer with the tokens that a run adds."""

@@ -6,28 +6,12 @@ from typing import TYPE_CHECKING
 import paddle
 from paddle import Tensor
 
-from unimo_sum.errors import UserError
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention
-from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.step import Advance, Inputs, Step, Vocabulary, by_head
-from unimo_sum.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from unimo_sum.model.families.unimo.network import Unimo
-
-
-def banned_ids(tokenizer: Tokenizer, config: ModelConfig) -> list[int]:
-    """The rows of the vocabulary that get no probability."""
-    vocab_size = config.vocab_size
-    if tokenizer.vocab_size > vocab_size:
-        raise UserError(
-            f"vocab.txt has {tokenizer.vocab_size} tokens but the model has {vocab_size}. They are not from one model."
-        )
-    banned = {*tokenizer.never_generated, tokenizer.target_marks(config.objective)[0]}
-    if config.copies_by_bias:  # a source's unknown characters take their probability from [UNK]
-        banned.remove(tokenizer.unk_token_id)
-    return [*banned, *range(tokenizer.vocab_size, vocab_size)]
 
 
 class UnimoStep(Step):

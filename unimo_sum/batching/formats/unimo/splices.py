@@ -2,12 +2,14 @@
 
 import re
 from bisect import bisect
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from unimo_sum.decoding.draft import Draft, Tokens, as_string
+from unimo_sum.text.codec import Tokens, as_string
 from unimo_sum.text.sentences import part_ends, split_clauses, split_sentences
+from unimo_sum.text.tokenizer.source import Source
 
 GOES_ON = re.compile(r"\w| [A-Za-z]")  # after a token that is not the last of its clause
 MOST_PLACES = 8  # at which a summary is taken to be copying, so that a long source's common pairs stay cheap
@@ -34,10 +36,9 @@ class Splices:
     From one copy to the next, going back is a splice, and so is changing sentence. Skipping ahead in a clause is none.
     """
 
-    def __init__(self, draft: Draft, listed: list[int]) -> None:
-        """A beam's choices start with `listed`, which holds the end mark and each token of the source."""
-        self.draft, source = draft, draft.source
-        self.columns = {token: at for at, token in enumerate(listed)}
+    def __init__(self, source: Source, penalty: float, columns: Mapping[int, int], end: int) -> None:
+        """A beam's choices start with the tokens of `columns`, among them the end mark and all of the source's."""
+        self.source, self.penalty, self.columns, self.end_column = source, penalty, columns, columns[end]
         sentences = split_sentences(source.text)
         self.sentence_ends = part_ends(sentences, source.offsets)
         self.clause_ends = part_ends([clause for each in sentences for clause in split_clauses(each)], source.offsets)
@@ -46,8 +47,7 @@ class Splices:
         self.known_copies: dict[tuple[int, Places], Copies] = {}  # beams keep coming to the same place
 
     def goes_on(self, place: int) -> bool:
-        source = self.draft.source
-        return GOES_ON.match(source.text, source.offsets[place][1]) is not None
+        return GOES_ON.match(self.source.text, self.source.offsets[place][1]) is not None
 
     def between(self, left: int, entered: int) -> float:
         goes_back = entered <= left
@@ -81,14 +81,13 @@ class Splices:
             now = self.standings[tokens] = Standing(places, self.copies_after(tokens[-1], places), ending, is_verbatim)
         return now
 
-    def charge(self, beams: list[Tokens], log_probs: np.ndarray) -> None:
+    def charge(self, beams: Sequence[Tokens], log_probs: np.ndarray) -> None:
         """Lower the scores of the beams' choices in place."""
-        start = len(self.draft.prefix)
-        counts = np.full(log_probs.shape, BREAK if len(beams[0]) > start else 0.0)
-        counts[:, len(self.columns) :] += NEW_TOKEN
+        penalty, columns, usual = self.penalty, self.columns, BREAK if beams[0] else 0.0
+        log_probs -= penalty * usual
+        log_probs[:, len(columns) :] -= penalty * NEW_TOKEN
         for beam, tokens in enumerate(beams):
-            now = self.standing(tokens[start:])
+            now = self.standing(tokens)
             for token, (count, _) in now.copies.items():
-                counts[beam, self.columns[token]] = count
-            counts[beam, self.columns[self.draft.end]] = now.ending
-        log_probs -= self.draft.settings.splice_penalty * counts
+                log_probs[beam, columns[token]] -= penalty * (count - usual)
+            log_probs[beam, self.end_column] -= penalty * (now.ending - usual)

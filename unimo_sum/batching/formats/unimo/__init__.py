@@ -1,0 +1,1 @@
+"""UNIMO's sequence under its two objectives, with what its copy head and its windows need."""

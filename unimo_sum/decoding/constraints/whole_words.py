@@ -1,0 +1,106 @@
+"""What a summary takes from its source, it takes whole: quantities, Latin words in Chinese, and its last word."""
+
+import re
+from functools import cached_property
+
+from unimo_sum.decoding.constraints.base import Constraint
+from unimo_sum.decoding.draft import Draft, Written
+from unimo_sum.text.folding import fold
+from unimo_sum.text.instructions import is_chinese
+from unimo_sum.text.numbers import HAN_REACH, LATIN_REACH, NUMBER_MARK, number_tail
+from unimo_sum.text.scripts import LATIN, has_han, has_latin
+from unimo_sum.text.words import segmenter
+
+LATIN_WORD = re.compile(f"[{LATIN}]+")
+LAST_WORD = re.compile(f"([{LATIN}]+)([^{LATIN}]*)$")
+DANGLING = re.compile(
+    r"(?:[，、：；,:;·\-—/&]|[的把被与及或向从对将在和为]|\b(?:an?|the|of|to|in|on|at|by|for|with|from|and|or|that|is|are))\s*$"
+)
+
+
+class Quantities(Constraint):
+    """Each is one that the source has, by value and unit."""
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.needs = draft.prompt.source_ids
+        self.reach = HAN_REACH if is_chinese(draft.prompt.text) else LATIN_REACH
+
+    def allows(self, written: Written) -> bool:
+        text, new = written.text, len(written.added)
+        if not NUMBER_MARK.search(text, max(len(text) - new - self.reach, 0)):
+            return True
+        tail = number_tail(text, new)
+        return not tail or self.draft.facts.may_have_numbers(tail)
+
+    def allows_end(self, written: Written) -> bool:
+        return self.draft.facts.has_numbers(written.text)
+
+    def mended(self, text: str) -> str:
+        while len(text) > len(self.settings.prefix) and not self.draft.facts.has_numbers(text):
+            text = text[:-1]
+        return text.rstrip()
+
+
+class LatinWords(Constraint):
+    """In a summary of a Chinese text, each is a whole one of the source."""
+
+    @cached_property
+    def known(self) -> set[str]:
+        return set(
+            LATIN_WORD.findall(fold(" ".join([self.draft.prompt.text, self.settings.prefix, *self.settings.keywords])))
+        )
+
+    def allows(self, written: Written) -> bool:
+        return not has_latin(written.text[-len(written.added) - 1 :]) or self.passes(written.text, ends=False)
+
+    def allows_end(self, written: Written) -> bool:
+        return not has_latin(written.text[-1:]) or self.passes(written.text, ends=True)
+
+    def passes(self, text: str, ends: bool) -> bool:
+        text = fold(text)
+        for found in LATIN_WORD.finditer(text):
+            may_go_on = not ends and found.end() == len(text)
+            if found[0] not in self.known and not (may_go_on and any(word.startswith(found[0]) for word in self.known)):
+                return False
+        return True
+
+    def mended(self, text: str) -> str:
+        last = LAST_WORD.search(text, len(self.settings.prefix))
+        return text[: last.start()].rstrip() if last and not self.passes(text, ends=True) else text
+
+
+class Endings:
+    """Whether a summary that a limit stopped ends on a whole word that needs no other after it."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.keywords = draft, draft.settings.keywords
+
+    @cached_property
+    def halves(self) -> set[str]:
+        """The pairs of characters that the source has only where a Chinese word goes on after them."""
+        text = self.draft.prompt.text
+        # Search mode also gives the words within a word, so that 北京 can be taken from 北京市.
+        words = segmenter().tokenize(text, mode="search", HMM=False) if has_han(text) else ()
+        spans = [(start, end) for word, start, end in words if has_han(word)]
+        inside = {at for start, end in spans for at in range(start + 1, end)} - {end for _, end in spans}
+        whole = {text[end - 2 : end] for end in range(2, len(text) + 1) if end not in inside}
+        return {text[end - 2 : end] for end in inside} - whole
+
+    def is_whole(self, text: str) -> bool:
+        if text.endswith(self.keywords):
+            return True
+        if (dangling := DANGLING.search(text)) and not (has_han(dangling[0]) and self.is_word(text[-2:])):
+            return False
+        last = LAST_WORD.search(text)
+        if last and not last[2]:
+            return not self.is_half(last[1])
+        return text[-2:] not in self.halves
+
+    def is_word(self, pair: str) -> bool:
+        """Whether a character that could dangle ends a word here, as in 目的 and 存在."""
+        return list(segmenter().cut(pair, HMM=False)) == [pair]
+
+    def is_half(self, word: str) -> bool:
+        words, word = set(LATIN_WORD.findall(fold(self.draft.prompt.text))), fold(word)
+        return word not in words and any(other.startswith(word) and len(other) > len(word) + 2 for other in words)

@@ -1,0 +1,59 @@
+"""What `Summarizer` asks of each way to write a summary: the search, quoting, or an endpoint."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from unimo_sum.data.articles import Article
+from unimo_sum.data.settings import CleaningSettings
+from unimo_sum.errors import UserError
+from unimo_sum.settings import BatchSizeSettings, DecodingSettings, LengthSettings, pick
+from unimo_sum.summary import Summary
+from unimo_sum.text.folding import banned_pattern, fold
+
+OnSummary, OnStep = Callable[[int, Summary], object], Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings of one call."""
+
+    lengths: LengthSettings
+    decoding: DecodingSettings
+    batch_size: int
+    clean: bool = True
+    beams: int = 1  # the hypotheses that a text holds side by side
+    most_read: int = 0  # the most tokens of a text that pass through a network here
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], _: object = None) -> "Plan":
+        decoding = pick(DecodingSettings, values)
+        for flag, texts in (("prefix", [decoding.prefix]), ("keywords", decoding.keywords)):
+            if word := banned_word_in(texts, decoding):
+                raise UserError(f"--{flag} holds {word}, which is among the --banned_words. Leave one of them out.")
+        size, clean = pick(BatchSizeSettings, values).batch_size, pick(CleaningSettings, values).clean
+        return cls(pick(LengthSettings, values), decoding, size, clean)
+
+
+def banned_word_in(texts: Sequence[str], settings: DecodingSettings) -> str:
+    """The first banned word that the texts hold, or nothing."""
+    banned = banned_pattern(settings.banned_words) if settings.banned_words else None
+    found = banned and banned.search(fold("\0".join(texts)))
+    return found[0] if found else ""
+
+
+class Writer(Protocol):
+    def checked(self, plan: Plan) -> Plan:
+        """The plan with what it costs here. A setting that this writer cannot honour is a `UserError`."""
+
+    def part_read(self, text: str, plan: Plan) -> str: ...
+
+    def write(self, articles: Sequence[Article], plan: Plan, on_summary: OnSummary, on_step: OnStep) -> list[Summary]:
+        """A summary for each clean article.
+
+        `on_summary` gets each row and its summary as it is done, and `on_step` runs between pieces of work, perhaps in
+        other threads. Either may raise.
+        """
+
+    def ready(self) -> "Writer":
+        """A writer of the same model, loaded, for the calling thread to use."""
