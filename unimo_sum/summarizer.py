@@ -167,7 +167,7 @@ class Summarizer:
     ) -> list[Summary]:
         """The summaries of one window of clean texts.
 
-        As each is done, `keep` gets it and `on_summary` is called. `on_step` runs between pieces of work. All may raise.
+        As each is done, `keep` gets it and `on_summary` is called. `on_step` runs between pieces of work.
         """
         if os.getpid() != self._process:
             raise RuntimeError(

@@ -107,7 +107,7 @@ def test_a_rows_own_wish_for_a_banned_word_is_noted(scholar):
 
 def test_transformers_keywords_name_ours(babbler):
     assert babbler(TEXTS[0]) == babbler.summarize(TEXTS[0])
-    with pytest.raises(TypeError, match="For do_sample, give decode_strategy.*For max_new_tokens, give max_dec_len"):
+    with pytest.raises(TypeError, match=r"For do_sample, give decode_strategy.*For max_new_tokens, give max_dec_len"):
         babbler(TEXTS[0], max_new_tokens=9, do_sample=False)
 
 

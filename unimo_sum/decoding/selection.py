@@ -16,7 +16,7 @@ def select(own: list[Hypothesis], further: list[Hypothesis], draft: Draft) -> Su
     settings, truncated = draft.settings, draft.prompt.truncated
 
     def text_of(hypothesis: Hypothesis) -> str:
-        return draft.printed(hypothesis.tokens) if hypothesis.mended is None else hypothesis.mended
+        return draft.printed(hypothesis.tokens) if hypothesis.text is None else hypothesis.text
 
     def is_supported(hypothesis: Hypothesis) -> bool:
         return not draft.facts.unsupported(text_of(hypothesis))

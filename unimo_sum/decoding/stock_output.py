@@ -1,18 +1,18 @@
 """Text from what stock `generate` returns, where there are ids but no source."""
 
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from unimo_sum.decoding.selection import Candidate, by_score
-from unimo_sum.decoding.strategies import Hypothesis
+from unimo_sum.decoding.strategies import Hypothesis, by_score
 from unimo_sum.text.tokenizer.spacing import join_words
 
 
 def post_process_sum(token_ids: Any, tokenizer: Any) -> tuple[Any, list[str]]:
     """The ids before the end mark, and their words without the unknown ones."""
-    ids = Hypothesis.cut(tuple(np.asarray(token_ids).tolist()), tokenizer.mask_token_id, 0).tokens
-    words = tokenizer.merge_subword(tokenizer.convert_ids_to_tokens(list(ids)))
+    ids = list(takewhile(lambda token: token != tokenizer.mask_token_id, np.asarray(token_ids).tolist()))
+    words = tokenizer.merge_subword(tokenizer.convert_ids_to_tokens(ids))
     return token_ids[: len(ids)], [word for word in words if word != "[UNK]"]
 
 
@@ -31,6 +31,6 @@ def select_sum(
     candidates = []
     for row, score in zip(rows, scores, strict=True):
         kept, words = post_process_sum(row, tokenizer)
-        candidates.append(Candidate(join_words(words), score, max_dec_len is None or len(kept) < max_dec_len))
+        candidates.append(Hypothesis((), score, max_dec_len is None or len(kept) < max_dec_len, join_words(words)))
     starts = range(0, len(rows), num_return_sequences)
-    return [by_score(candidates[start : start + num_return_sequences])[0].text for start in starts]
+    return [by_score(candidates[start : start + num_return_sequences])[0].text or "" for start in starts]

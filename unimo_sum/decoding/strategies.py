@@ -21,7 +21,7 @@ class Hypothesis(NamedTuple):
     tokens: Tokens  # without the start and end marks
     score: float
     finished: bool
-    mended: str | None = None  # what is printed, if not all that the tokens spell
+    text: str | None = None  # what is printed, if not all that the tokens spell
 
 
 class Extension(NamedTuple):
