@@ -62,6 +62,7 @@ def briefly_trained(folder, base_folder, flags):
     flags += (
         " --do_train --copy_head --max_steps 120 --learning_rate 1e-2 --batch_size 8 --num_beams 3 --max_dec_len 14"
     )
+    flags += " --fit_lengths false --extend_vocab false"
     places = ["--model_name_or_path", base_folder, "--train_file", rows, "--save_dir", folder]
     assert main(["train", *flags.split(), *map(str, places)]) == 0
     return folder / "model_120"

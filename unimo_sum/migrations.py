@@ -123,6 +123,7 @@ def export_listing(file: Path, config: Any) -> Content:
 
 def training_state(content: Content, folder: Path) -> Content:
     content.pop("cleaned", None)
+    content.pop("start_rouge_l", None)
     identity = {
         name: value for name, value in content["identity"].items() if name.removeprefix("--") not in REMOVED_SETTINGS
     }

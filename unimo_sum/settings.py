@@ -204,9 +204,7 @@ class NetworkSettings:
 class VocabularySettings:
     """Vocabulary"""
 
-    extend_vocab: bool = option(
-        False, "Give tokens to frequent unknown characters, a headline's space and line breaks."
-    )
+    extend_vocab: bool = option(True, "Give tokens to frequent unknown characters, a headline's space and line breaks.")
     tokenizer_name_or_path: UserPath | None = option(None, "A local folder to take the tokenizer from.")
     tokenizer_kwargs: tuple[str, ...] = option((), "Tokenizer options in pairs, such as do_lower_case false.")
     vocab_extra_ids: int = option(0, "Add this many <extra_id_N> tokens.", ge=0, le=100_000)
@@ -240,8 +238,8 @@ class OptimizerSettings:
 class RunSettings:
     """Saving and evaluating"""
 
-    do_train: bool = option(False, "Train.")
-    do_eval: bool = option(False, "Evaluate after each save or, without --do_train, once.")
+    do_train: bool = option(False, "Train. Unset: yes, if there is a --train_file and no --do_eval.")
+    do_eval: bool = option(False, "Evaluate after each save or, with no training, once. Unset: if there are dev rows.")
     save_dir: UserPath = option("./checkpoints", "Folder for model_STEP, model_best and the logs.")
     logging_steps: int = option(100, "Steps between log lines.", ge=1)
     save_steps: int = option(1000, "Steps between saves. The last step is always saved.", ge=1)
@@ -268,7 +266,7 @@ class DataSettings:
     min_overlap: float = option(
         0.0, "Leave out pairs whose source has less than this share of the title's characters or words.", ge=0, le=1
     )
-    fit_lengths: bool = option(False, "Take the four length limits that are not given from the training rows.")
+    fit_lengths: bool = option(True, "Take the summary's length limits that are not given from the training rows.")
 
     @property
     def files(self) -> tuple[str, ...]:

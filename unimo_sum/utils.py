@@ -9,7 +9,8 @@ from unimo_sum.batching.examples import convert_example
 from unimo_sum.batching.loader import create_data_loader
 from unimo_sum.decoding.stock_output import post_process_sum, select_sum
 from unimo_sum.metrics.paddlenlp_style import compute_metrics
-from unimo_sum.training.trainer import print_args, set_seed
+from unimo_sum.training.monitor import print_args
+from unimo_sum.training.trainer import set_seed
 
 __all__ = [
     "batchify_fn",

@@ -32,7 +32,16 @@ def train_with_mishap(rank, mishap, argv):
     sys.exit(main(["train", *argv]))
 
 
+def stop_by_callback(model):
+    from unimo_sum import train
+
+    callbacks = [lambda event: event["step"] == 2]
+    run = train("train.jsonl", model_name_or_path=model, save_dir="called", logging_steps=1, callbacks=callbacks)
+    assert run.best_model.endswith("model_best")
+
+
 JOBS = {
+    "callback": stop_by_callback,
     "gradients": save_gradients,
     "stop": lambda *argv: train_with_mishap(0, lambda: (os.kill(os.getppid(), signal.SIGTERM), signal.pause()), argv),
     "die": lambda *argv: train_with_mishap(1, lambda: os.kill(os.getpid(), signal.SIGKILL), argv),

@@ -19,7 +19,7 @@ from unimo_sum.model import folder
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.settings import TrainingSettings
 
-EVALUATE = "--do_eval --eval_file dev.jsonl"
+EVALUATE, WRITTEN = "--do_eval --eval_file dev.jsonl", "run/dev_predictions.txt"
 LOG_LINE = r"epoch \d+ - step \d+ - loss: \d+\.\d{4} - ppl: \d+\.\d{4} - lr: \d\.\d{7} - \d+\.\d{3}s/step"
 PADDLENLP_FLAGS = {  # the default, and another value
     "model_name_or_path": ("unimo-text-1.0-summary", "m"), "train_file": (None, "t"), "eval_file": (None, "e"),
@@ -73,21 +73,26 @@ def test_a_launched_run_says_only_its_own_lines_and_leaves_its_records(flags):
     assert Path("run/curve.png").read_bytes().startswith(b"\x89PNG")
     board = LogReader(file_path=str(next(Path("run/visualdl").iterdir())))
     assert {point.id: point.value for point in board.get_data("scalar", "loss")} == pytest.approx(logged("run", "loss"))
-    assert board.get_data("text", "summaries/1")[-1].text.encoded_text_string == text_of("predict.txt").split("\n")[0]
+    assert text_of(WRITTEN).split("\n")[0] in [
+        each.text.encoded_text_string for each in board.get_data("text", "summaries/1")
+    ]
     assert (stored("run/model_best")["max_seq_len"], load_stock("run/model_best")[0].config.hidden_size) == (128, 32)
 
 
 def test_predict_and_do_eval_alone_repeat_the_evaluation(train, cli, copying_folder):
     more = "--max_steps 1 --learning_rate 1e-4 --max_seq_len 24 --max_target_len 9 --max_dec_len 5 --length_penalty 3"
     report = train(EVALUATE, more, "--model_name_or_path", copying_folder).out
-    for command in ("predict --predict_file dev.jsonl", f"train {EVALUATE}"):
+    for command in ("predict --predict_file dev.jsonl", "train --eval_file dev.jsonl"):
+        Path("again.txt").unlink(missing_ok=True)
         result = cli(*words(command, "--model_name_or_path run/model_best --output_path again.txt"))
-        assert (result.out, text_of("again.txt")) == (report, text_of("predict.txt"))
+        assert (result.out, text_of("again.txt")) == (report, text_of(WRITTEN))
     assert cli(*words("predict --predict_file dev.jsonl --model_name_or_path", copying_folder)).out != report
 
 
 def test_the_dev_output_keeps_every_reference(train, cli):
-    write_rows(Path("dev.jsonl"), [row | {"references": [row["title"], row["content"]]} for row in short_rows(3)])
+    write_rows(
+        Path("dev.jsonl"), [row | {"references": [row["title"], row["content"]]} for row in rows_of("dev.jsonl")]
+    )
     report = train(EVALUATE, "--max_steps 1 --output_path out.jsonl").out
     assert "nrefs:2" in report
     assert cli(*words("evaluate --predictions out.jsonl --references out.jsonl")).out == report
@@ -98,18 +103,15 @@ def test_a_run_ends_by_tuning_what_was_not_given(train, cli, copying_folder):
     content = json.loads(text_of("start/unimo_sum.json"))
     content["settings"] |= {"min_dec_len": 1, "length_penalty": 10}  # which makes them run on
     Path("start/unimo_sum.json").write_text(json.dumps(content))
-    evaluate = "--do_eval --eval_file train.jsonl"  # the dev rows are too few to prove a gain
-    result = train(
-        evaluate, "--model_name_or_path start --max_steps 1 --learning_rate 0 --tune_decoding --select score"
-    )
+    evaluate = "--eval_file train.jsonl --train_file dev.jsonl"  # the dev rows are too few to prove a gain
+    result = train(evaluate, "--model_name_or_path start --max_steps 1 --learning_rate 0 --tune_decoding")
     assert stored("run/model_best")["length_penalty"] < stored("run/model_1")["length_penalty"] == 10
     assert f"length_penalty: {stored('run/model_best')['length_penalty']}" in text_of("run/model_best/README.md")
-    assert "--select" not in result.err
     again = cli(
         *words("predict --predict_file train.jsonl --model_name_or_path run/model_best --output_path again.txt")
     )
     assert result.out.endswith(again.out)
-    assert text_of("again.txt") == text_of("predict.txt")
+    assert text_of("again.txt") == text_of(WRITTEN)
 
 
 @pytest.mark.parametrize("recipe", ["zh-cpu", "en-cpu", "zh-gpu"])
@@ -117,7 +119,7 @@ def test_a_recipe_needs_only_a_file(cli, flags, base_folder, recipe):
     own = "--train_file train.jsonl --device cpu --freeze_layers 1 --epochs 2 --model_name_or_path"
     assert cli(*words("train --config", recipe, own, base_folder)).status == 0
     assert len(logged("checkpoints", "rouge_l")) == 2
-    assert stored("checkpoints/model_best")["max_dec_len"] == 1 + max(len(row["title"]) for row in short_rows(21))
+    assert stored("checkpoints/model_best")["max_dec_len"] == 5 + max(len(row["title"]) for row in short_rows(21))
 
 
 def test_flag_over_config_over_checkpoint_over_default(train):
@@ -153,7 +155,7 @@ def test_a_new_copy_head_leaves_a_summarizer_as_it_was(train, cli, stock_folder)
     model = words("--model_name_or_path", stock_folder)
     train(EVALUATE, "--copy_head --max_steps 1 --learning_rate 0 --model_name_or_path", stock_folder)
     cli("predict", *model, *words("--predict_file dev.jsonl --output_path own.txt --num_beams 2 --max_dec_len 12"))
-    assert text_of("predict.txt") == text_of("own.txt")
+    assert text_of(WRITTEN) == text_of("own.txt")
     assert json.loads(text_of("run/model_1/config.json"))["copy_head"]
 
 
@@ -180,7 +182,7 @@ def test_positions_and_vocabulary_grow_and_fillers_are_never_written(train, cli,
 )
 def test_how_many_rows_are_evaluated(train, more, count):
     train(more, "--epochs 1 --batch_size 1 --gradient_accumulation_steps 1")
-    assert len(text_of("predict.txt").splitlines()) == count
+    assert len(text_of(WRITTEN).splitlines()) == count
     assert saved("run") == [str(21 if "dev" in more else 21 - count), "best"]
 
 
@@ -188,14 +190,14 @@ def test_warnings_about_the_rows(train):
     rows = short_rows(9)
     write_rows(Path("train.jsonl"), [*rows, {"content": "长" * 99, "title": "犇" * 30}, {"content": "有", "title": ""}])
     write_rows(Path("dev.jsonl"), [rows[4], short_rows(15)[-1]])
-    lines = train(EVALUATE, "--max_steps 1 --max_seq_len 90 --use_amp").err.splitlines()
+    lines = train(EVALUATE, "--max_steps 1 --max_seq_len 90 --max_target_len 30 --use_amp").err.splitlines()
     starts = [
         "Left out 1 train rows",
-        "1 of 2 dev rows are also in the training rows",
-        "10.0% of the titles are longer than --max_target_len 30",
-        "10.0% of the titles are longer than --max_dec_len 12",
-        "10.0% of the sources do not fit --max_seq_len 90",
-        "10.0% of the titles have a character that the model cannot write",
+        "Left out 1 of 10 training rows, whose articles are also in the dev rows",
+        "11.1% of the titles are longer than --max_target_len 30",
+        "11.1% of the titles are longer than --max_dec_len 12",
+        "11.1% of the sources do not fit --max_seq_len 90",
+        "11.1% of the titles have a character that the model cannot write",
     ]
     warnings = [line.removeprefix("warning: ") for line in lines if line.startswith("warning: ")]
     assert [line[: len(start)] for line, start in zip(warnings, starts, strict=True)] == starts
@@ -212,7 +214,7 @@ def test_warnings_about_the_rows(train):
         ("--source_field title --target_field content", "probably --source_field content --target_field title"),
         ("--num_layers 3", "more than the model's 2"),
         ("--num_layers 1 --freeze_layers 2", "more than the model's 1"),
-        ("--max_seq_len 30", "leaves no room"),
+        ("--max_seq_len 30 --max_target_len 30", "leaves no room"),
         ("--early_stopping_patience 1", "Add --do_eval"),
         ("--do_eval --output_path train.jsonl", "is an input file"),
         ("--eval_fraction 0.2 --output_path train.jsonl", "is an input file"),
@@ -241,34 +243,32 @@ def test_min_overlap_trains_as_if_the_unsupported_rows_were_not_there(train):
     write_rows(Path("train.jsonl"), [rows[0] | {"title": "鑫犇龘"}, *rows])
     assert "Left out 1 of 9 training rows" in train("--max_steps 2 --min_overlap 0.5").err
     assert tensors_of("run/model_2") == tensors_of("plain/model_2")
-    assert "--min_overlap (was 0.5)" in train("--max_steps 2 --resume", status=2).err
+    assert "--min_overlap (was 0.5)" in train("--max_steps 2 --resume --min_overlap 0", status=2).err
 
 
 def test_a_recipe_keeps_stretched_positions_and_fits_fewer_layers(train):
     train("--max_steps 1 --max_seq_len 600 --stretch_positions --save_dir long")
-    error = train("--config zh-cpu --model_name_or_path long/model_1 --num_layers 1 --max_steps 1 --do_eval false").err
+    train("--config zh-cpu --model_name_or_path long/model_1 --num_layers 1 --max_steps 1 --do_eval false")
     assert stored("run/model_1")["max_seq_len"] == 600
     assert state_of("run/model_1")["identity"]["--freeze_layers"] == 0
-    assert error.count(f"--max_target_len {stored('run/model_1')['max_target_len']} (was 30)") == 2
 
 
 def test_a_model_that_cannot_end_is_called_not_ready(train, copying_folder):
     start = words("--max_steps 1 --learning_rate 0 --model_name_or_path", copying_folder)
     assert "NOT READY" not in train(EVALUATE, *start).err
-    assert "NOT READY: 100%" in train(EVALUATE, *start, "--overwrite --min_dec_len 12").err
+    closing = train(EVALUATE, *start, "--overwrite --min_dec_len 12").err.rpartition("Trained")[2]
+    assert "NOT READY: 100%" in closing
+    assert not re.search("Done|The summaries are|Next", closing), "there is one verdict"
 
 
 def test_a_run_ends_by_explaining_itself(train, cli, copying_folder):
     start = words("--model_name_or_path", copying_folder)
-    closing = train(EVALUATE, "--max_steps 2 --max_minutes 60 --learning_rate 1", *start).err.rpartition("Trained")[2]
+    closing = train(EVALUATE, "--max_steps 2 --max_minutes 60 --learning_rate 0", *start).err.rpartition("Trained")[2]
     assert closing.startswith(" for 2 steps, set by --max_steps 2.")
-    assert f"title    {rows_of('dev.jsonl')[0]['title']}\n    model    {text_of('predict.txt').split()[0]}" in closing
+    assert f"title    {rows_of('dev.jsonl')[0]['title']}\n    model    {text_of(WRITTEN).split()[0]}" in closing
 
-    new = unimo_sum.evaluate("predict.txt", "dev.jsonl")
-    cli("predict", *start, *words("--predict_file dev.jsonl --num_beams 2 --max_dec_len 12 --output_path old.txt"))
-    old = unimo_sum.evaluate("old.txt", "dev.jsonl")
+    new = unimo_sum.evaluate(WRITTEN, "dev.jsonl")
     assert new.verdict in closing
-    assert f"WORSE than the one that it started from: ROUGE-L {new.rouge[2]:.2f} against {old.rouge[2]:.2f}" in closing
     command = closing.partition("Next: unimo-sum ")[2].replace("YOUR_ARTICLES", "dev.jsonl")
     assert cli(*shlex.split(command)).status == 0
 
@@ -279,7 +279,7 @@ def test_the_card_has_the_facts_and_no_text_or_path_of_the_users(train, base_fol
     file = Path("train.jsonl").rename("a|b.jsonl").resolve()
     more = "--max_steps 1 --banned_words hush --train_file", file, "--tokenizer_name_or_path", base_folder
     train(EVALUATE, *more)
-    card, report = ModelCard.load("run/model_best/README.md"), unimo_sum.evaluate("predict.txt", "dev.jsonl")
+    card, report = ModelCard.load("run/model_best/README.md"), unimo_sum.evaluate(WRITTEN, "dev.jsonl")
     assert [result.metric_value for result in card.data.eval_results] == pytest.approx(report.rouge, abs=0.006)
     assert (card.data.pipeline_tag, card.data.base_model) == ("summarization", None)
     facts = [
@@ -289,6 +289,7 @@ def test_the_card_has_the_facts_and_no_text_or_path_of_the_users(train, base_fol
         "learning_rate: 0.01",
         f"unimo-sum {unimo_sum.__version__}",
         report.verdict,
+        "`unimo_sum.json` and `run.yaml` hold the words that this card does not show",
     ]
     assert [fact for fact in facts if fact not in card.text] == []
     assert card.content.isascii(), "the rows are Chinese"
@@ -298,7 +299,7 @@ def test_the_card_has_the_facts_and_no_text_or_path_of_the_users(train, base_fol
 
 def test_the_card_names_a_hubs_model_after_resuming_too(train, base_folder, monkeypatch):
     locate = folder.locate
-    monkeypatch.setattr(folder, "locate", lambda name: base_folder if name == "owner/bert" else locate(name))
+    monkeypatch.setattr(folder, "locate", lambda name, **_: base_folder if name == "owner/bert" else locate(name))
     train("--max_steps 2 --save_steps 1 --model_name_or_path owner/bert")
     shutil.rmtree("run/model_2")
     train("--max_steps 2 --resume")

@@ -114,8 +114,8 @@ def test_every_path_of_a_config_file_may_start_at_home(cli, monkeypatch):
     paths |= dict.fromkeys(["train_file", "eval_file", "predict_file", "references"], "rows.jsonl")
     paths |= dict.fromkeys(["output_path", "predictions"], "titles.txt")
     Path("../home.yaml").write_text("".join(f"{name}: ~/{path}\n" for name, path in paths.items()))
-    for command in ("train --do_train --do_eval --max_steps 1", "predict", "evaluate"):
+    for command in ("train --do_train --do_eval --max_steps 1", "predict --overwrite", "evaluate"):
         assert cli(*words(command, "--config ~/home.yaml")).status == 0
     assert cli("inspect", "~/rows.jsonl").status == 0
-    assert Summarizer.from_pretrained("~/new/model_best") and Path("../out.json").exists()
+    assert Summarizer.from_pretrained("~/new/model_1") and Path("../out.json").exists()
     assert list(Path().iterdir()) == []

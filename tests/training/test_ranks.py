@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.tiny import paddle, rows_of, short_rows, write_rows
-from tests.training.runs import FAST, launcher, saved, tensors_of, words
+from tests.training.runs import FAST, launcher, logged, saved, tensors_of, words
 from tests.training.steps import assert_close, gradients
 
 SCRIPT = Path(__file__).with_name("rank_script.py")
@@ -33,11 +33,12 @@ def launch(count, jobs):
 
 def jobs_for(model, prefix):
     """Evaluate and predict 7 rows and 1. The weights do not move, so all ranks must write the same."""
-    jobs = []
+    jobs, other = [], write_rows(Path("other.jsonl"), short_rows(11)[7:])
     for size in (7, 1):
         rows = write_rows(Path(f"rows{size}.jsonl"), short_rows(size))
-        train = f"train --do_train --do_eval --learning_rate 0 --epochs 1 --batch_size 1 --save_dir {prefix}{size}"
-        train += f" --train_file {rows} --eval_file {rows} --output_path {prefix}-train{size}.jsonl"
+        train = "train --do_train --do_eval --learning_rate 0 --extend_vocab false --fit_lengths false"
+        train += f" --epochs 1 --batch_size 1 --save_dir {prefix}{size}"
+        train += f" --train_file {other} --eval_file {rows} --output_path {prefix}-train{size}.jsonl"
         predict = f"predict --predict_file {rows} --output_path {prefix}-predict{size}.jsonl"
         jobs += [words(command, "--device cpu --model_name_or_path", model) for command in (train, predict)]
     return jobs
@@ -57,6 +58,8 @@ def assert_as_one_rank(cli, model, count):
     for size in (7, 1):
         summaries = [row["prediction"] for row in rows_of(f"one-predict{size}.jsonl")]
         assert len(set(summaries)) == size
+        losses = [list(logged(f"{prefix}{size}", "dev_loss").values()) for prefix in ("one", "many")]
+        assert losses[0] == pytest.approx(losses[1])
         for name in ("one-train", "many-train", "many-predict"):
             rows = rows_of(f"{name}{size}.jsonl")
             assert [row["content"] for row in rows] == [row["content"] for row in short_rows(size)]
@@ -79,11 +82,11 @@ def test_two_ranks_stop_resume_and_end_when_one_dies(cli, copying_folder):
     assert logs[0].endswith("Stopped at step 2. Add --resume to the same command to go on.\n")
 
     jobs = [["train", *flags, "--save_dir", name, "--resume"] for name in ("broken", "whole")]
-    jobs += [*jobs_for(copying_folder, "many"), *gradient_jobs(copying_folder)]
+    jobs += [["callback", str(copying_folder)], *jobs_for(copying_folder, "many"), *gradient_jobs(copying_folder)]
     status, logs = launch(2, [*jobs, ["die", *flags, "--save_dir", "lost"]])
     assert status != 0
     assert Path("lost/metrics.jsonl").exists(), logs[0][-2000:]
-    assert saved("lost") == []
+    assert (saved("lost"), saved("called")) == ([], ["2", "best"])
     assert "Traceback" not in logs[0]
     assert tensors_of("broken/model_7") == tensors_of("whole/model_7")
     assert_as_one_rank(cli, copying_folder, 2)

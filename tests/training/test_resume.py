@@ -13,7 +13,7 @@ from tests.full_disk import room_for
 from tests.tiny import ROOT, paddle, short_rows, write_rows
 from tests.training.runs import logged, saved, state_of, tensors_of
 from unimo_sum.summarizer import Summarizer
-from unimo_sum.training import checkpoints, step, trainer
+from unimo_sum.training import evaluation, step, trainer
 from unimo_sum.training.run_folder import RunFolder, State
 from unimo_sum.training.time_limit import TimeLimit
 
@@ -129,7 +129,7 @@ def test_a_stopped_evaluation_is_done_on_resuming(train, monkeypatch, before_ste
     report = train(EVALUATE, "--max_steps 2 --resume").out
     assert saved("run") == ["2", "best"]
     again = train(EVALUATE, "--max_steps 2 --resume")
-    assert (again.out, "Saved" in again.err) == (report, False), "a finished run only reports again"
+    assert (again.out, " - step " in again.err) == (report, False), "a finished run only reports again"
 
 
 def test_a_full_disk_and_a_kill_during_a_save_lose_nothing(train, flags, before_step):
@@ -143,8 +143,8 @@ def test_a_full_disk_and_a_kill_during_a_save_lose_nothing(train, flags, before_
 
     killed_before_the_moments = (
         "import os; from unimo_sum import cli, utils;"
-        "from unimo_sum.training import checkpoints;"
-        "checkpoints.write_arrays = lambda *_: os.kill(os.getpid(), 9); cli.main()"
+        "from unimo_sum.training import trainer;"
+        "trainer.write_arrays = lambda *_: os.kill(os.getpid(), 9); cli.main()"
     )
     script = f"import sys; sys.path.insert(0, {str(ROOT)!r}); {killed_before_the_moments}"
     process = subprocess.run([sys.executable, "-c", script, "train", *flags, *more.split(), "--resume"], timeout=120)
@@ -157,8 +157,13 @@ def test_a_full_disk_and_a_kill_during_a_save_lose_nothing(train, flags, before_
 
 
 def test_the_best_and_the_last_are_kept_and_patience_runs_out(train, monkeypatch):
-    scores, gather = iter([1, 5, 3, 5, 4]), checkpoints.ranks.gather
-    monkeypatch.setattr(checkpoints, "ranks", SimpleNamespace(rank=int, gather=lambda _: gather(next(scores))))
+    right_rows, build_report = iter([1, 5, 3, 5, 4]), evaluation.build_report
+
+    def scripted(texts, references, **more):
+        right = next(right_rows)
+        return build_report([row[0] * (at < right) for at, row in enumerate(references)], references, **more)
+
+    monkeypatch.setattr(evaluation, "build_report", scripted)
     more = "--save_steps 1 --save_total_limit 1 --early_stopping_patience 3"
     assert "no new best in 3 evaluations since step 2" in train(EVALUATE, more).err
     assert saved("run") == ["2", "5", "best"]
@@ -200,9 +205,9 @@ def test_a_loss_that_is_not_finite_names_its_rows(train):
 
 
 def test_out_of_memory_names_flags_and_they_can_be_changed(train, before_step, monkeypatch):
-    more, loss = "--max_steps 3 --save_steps 1", step.summed_loss
-    before_step(2, lambda: monkeypatch.setattr(step, "summed_loss", lambda *_: paddle.zeros([2**56])))
+    more, run = "--max_steps 3 --save_steps 1", step.Stepper.run
+    before_step(2, lambda: monkeypatch.setattr(step.Stepper, "run", lambda *_: paddle.zeros([2**56])))
     assert "Out of memory. Halve --batch_size" in train(more, status=2).err
-    monkeypatch.setattr(step, "summed_loss", loss)
+    monkeypatch.setattr(step.Stepper, "run", run)
     train(more, "--resume --recompute")
     assert state_of("run/model_3")["step"] == 3

@@ -14,13 +14,14 @@ ROWS = [
     {"content": "镇上的老街夜市开放了。顾客排起长队。", "headline": "夜市开放", "title": "老街开放。顾客排队。"},
     {"content": "湖边的公园今天开放，市民都来了。", "headline": "公园开放", "title": ""},
 ]
+DEV = [{"content": "据悉，南山车站今日停车。", "headline": "车站停车", "title": "今日停车。请绕行。"}]
 SETTINGS = {"copy_head": True, "learning_rate": 1e-2, "dropout": 0, "num_beams": 2, "threads": 1}
 
 
 @pytest.fixture(scope="module")
 def run(base_folder, tmp_path_factory):
     places = {"model_name_or_path": base_folder, "save_dir": tmp_path_factory.mktemp("tasks")}
-    return train(ROWS, ROWS, tasks=["headline", "title"], max_steps=110, **places | SETTINGS)
+    return train(ROWS, DEV, tasks=["headline", "title"], max_steps=110, **places | SETTINGS)
 
 
 def test_the_task_picks_the_column_and_only_an_abstract_needs_a_full_stop(run):
@@ -29,7 +30,7 @@ def test_the_task_picks_the_column_and_only_an_abstract_needs_a_full_stop(run):
         found = [(each.text, each.finished) for each in summarizer.summarize(ROWS[:2], task=task)]
         assert found == [(row[column], True) for row in ROWS[:2]]
     assert summarizer.summarize(ROWS[:1], task="title", max_chars=8)[0].text == "今日通车。"
-    assert [row.references for row in run.report.rows] == [[row["headline"]] for row in ROWS]
+    assert [row.references for row in run.report.rows] == [["车站停车"]]
     assert SummarizeRequest(texts=[], task="title").task == "title"
     with pytest.raises(UserError, match="Give one of: headline, title"):
         summarizer.summarize(ROWS, task="lead")

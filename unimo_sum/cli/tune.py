@@ -47,7 +47,7 @@ def run(given: dict[str, Any]) -> None:
         raise UserError(
             f"There is no folder {name}. The settings are stored in the model, so give a checkpoint's folder."
         )
-    pairs = read_pairs("dev", job.eval_file, None, files_to_score(given))
+    pairs = read_pairs("dev", job.eval_file, None, files_to_score(given)).pairs
     records = [pairs.record(row) for row in spread(len(pairs), job.max_eval_samples)]
     folder = ModelFolder.open(name)
     if not folder.summarizes:

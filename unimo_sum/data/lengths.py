@@ -9,6 +9,7 @@ import numpy as np
 COVERED = 99  # percent of the rows that the limits leave whole
 SHORTEST = 5  # percent of the titles that may be shorter than min_dec_len
 FLOOR = 0.6  # of the median title: where titles are all alike, a higher min_dec_len pads a headline that is whole
+SLACK, LEAST_SLACK = 0.25, 4  # beyond the longest titles: a model's wording may be longer, and must have room to end
 MARKS = 2  # around a source, and around a summary
 Counts = Sequence[int] | np.ndarray
 
@@ -34,7 +35,8 @@ def suggest_lengths(source_tokens: Counts, title_tokens: Counts, positions: int 
     return Limits(
         max_seq_len=min(8 * math.ceil(together / 8), positions),  # a GPU's fused attention wants a multiple of 8
         max_target_len=title + MARKS,
-        max_dec_len=title + 1,  # the end mark takes a step too
+        max_dec_len=min(title + max(LEAST_SLACK, math.ceil(SLACK * title)), max(title, positions // 2 - 1))
+        + 1,  # the end mark takes a step too
         min_dec_len=min(percentile(title_tokens, SHORTEST), round(FLOOR * percentile(title_tokens, 50)), title),
     )
 

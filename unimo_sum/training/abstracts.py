@@ -1,16 +1,17 @@
-"""What a recipe, written for headlines, changes when the training summaries are abstracts."""
+"""What changes in settings that were meant for headlines, when the training summaries are abstracts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from unimo_sum.data.lengths import COVERED, percentile
-from unimo_sum.decoding.constraints import LONG_PHRASE
+from unimo_sum.decoding.constraints.combined import LONG_PHRASE
 from unimo_sum.errors import UserError
 from unimo_sum.extraction.files import Rankers, read_rankers
 from unimo_sum.extraction.ranker import fit_ranker
-from unimo_sum.model.folder import ModelFolder
-from unimo_sum.settings import LengthSettings
-from unimo_sum.text.tokenizer.layout import target_length
+from unimo_sum.model.folder import Adapted, ModelFolder
+from unimo_sum.settings import DecodingSettings, LengthSettings, pick
+from unimo_sum.text.sentences import is_abstract
+from unimo_sum.training.dataset import Samples
 
 WRITABLE = 75  # percent of the abstracts that the ban on repeats leaves possible
 EXTRACTIVE = (
@@ -20,28 +21,44 @@ EXTRACTIVE = (
 TRANSCRIPTS = "The sources read as transcripts. Their abstracts will keep the speakers' slips: edit them before use."
 
 
-def recipe_for_abstracts(
-    recipe: Mapping[str, Any], abstracts: Sequence[list[int]], lengths: LengthSettings
-) -> dict[str, Any]:
-    """The recipe's values that must change, given the ids of some abstracts."""
-    # A headline's ban would let an abstract name its subject only once.
-    changes: dict[str, Any] = {"no_repeat_ngram_size": percentile(list(map(shortest_unrepeated, abstracts)), WRITABLE)}
-    if "max_minutes" in recipe:  # an hour on a CPU shows the network a few hundred abstracts, and it garbles most
-        changes["extractive"] = True
-    if recipe.get("splice_penalty"):  # an abstract is meant to draw on many sentences
-        changes["splice_penalty"] = 0.0
+def abstract_tasks(samples: Samples) -> list[str]:
+    """The tasks most of whose summaries have several sentences."""
+    return [task for task, rows in samples.items() if 2 * sum(is_abstract(title) for _, title in rows) > len(rows)]
+
+
+def recipe_quotes(recipe: Mapping[str, Any]) -> bool:
+    """Whether abstracts are better quoted: an hour on a CPU shows the network a few hundred, and it garbles most."""
+    return recipe.get("extractive", "max_minutes" in recipe)
+
+
+def ids_of_abstracts(adapted: Adapted, samples: Samples) -> list[list[int]]:
+    return [adapted.format.codec.encode(title).ids for task in abstract_tasks(samples) for _, title in samples[task]]
+
+
+def crowd_the_source(adapted: Adapted, samples: Samples, values: Mapping[str, Any]) -> bool:
+    """Whether the abstracts would take over half of a training row."""
+    abstracts, lengths = ids_of_abstracts(adapted, samples), pick(LengthSettings, values)
+    if not abstracts or lengths.long_source == "windows":
+        return False
     longest = percentile(list(map(len, abstracts)), COVERED)
-    crowds_the_source = target_length(longest, "mask_slot") > lengths.max_seq_len // 2
-    if recipe.get("objective") == "mask_slot" and crowds_the_source and lengths.long_source != "windows":
-        changes["objective"] = "next_token"
-    return {name: value for name, value in changes.items() if value != recipe.get(name)}
+    return adapted.format.target_length(longest) > lengths.max_seq_len // 2
 
 
-def rankers_for(folder: ModelFolder, samples: Mapping[str, Sequence[tuple[str, str]]], needed: bool) -> Rankers:
-    """One for each task that writes abstracts: fitted to its pairs in `samples`, or else the model's own."""
-    tasks = folder.config.abstract_tasks
-    rankers = {task: own for task, own in read_rankers(folder.path).items() if task in tasks}
+def decoding_for_abstracts(adapted: Adapted, samples: Samples, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that must change for abstracts, if there are any."""
+    if not (abstracts := ids_of_abstracts(adapted, samples)):
+        return {}
+    changes: dict[str, Any] = {"splice_penalty": 0.0}  # an abstract is meant to draw on many sentences
+    if pick(DecodingSettings, values).no_repeat_ngram_size:  # a headline's ban lets it name its subject only once
+        changes["no_repeat_ngram_size"] = percentile(list(map(shortest_unrepeated, abstracts)), WRITABLE)
+    return changes
+
+
+def rankers_for(tasks: Collection[str], samples: Samples, start: ModelFolder | None, needed: bool) -> Rankers:
+    """One for each task that writes abstracts: fitted to its pairs in `samples`, or else the starting model's."""
+    rankers = dict(read_rankers(start.path)) if start else {}
     rankers |= {task: fit_ranker(samples[task]) for task in tasks if task in samples}
+    rankers = {task: ranker for task, ranker in rankers.items() if task in tasks}
     if needed and not rankers:
         raise UserError("--extractive is for abstracts of several sentences, and these are headlines. Leave it out.")
     return rankers

@@ -1,6 +1,7 @@
-"""What a checkpoint's model card says of its training: the base model, the data, the settings and the scores."""
+"""What a checkpoint's model card says of its training: the ancestry, the data, the settings and the scores."""
 
 import hashlib
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,57 +9,77 @@ from typing import Any
 from unimo_sum.data.spool import Pairs
 from unimo_sum.metrics.report import Report
 from unimo_sum.model.card import as_text, settings_block, table, versions, write_card
-from unimo_sum.model.config import ModelConfig
+from unimo_sum.model.folder import Tasks
 from unimo_sum.runtime import ranks
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.training.run_folder import State
-from unimo_sum.training.settings import DECIDING, TrainingSettings
+from unimo_sum.training.preparation import Prepared
+from unimo_sum.training.run_file import DEV_ROWS, TRAINING_ROWS
+from unimo_sum.training.settings import DECIDING, changed_from_defaults
 
-ABOUT = "A checkpoint that was fine-tuned with unimo-sum to write headlines or summaries. It runs on PaddlePaddle."
+ABOUT = "A checkpoint that was fine-tuned with unimo-sum to write headlines or summaries."
 METRICS = {"rouge_1": "ROUGE-1", "rouge_2": "ROUGE-2", "rouge_l": "ROUGE-L"}
+WHAT_THE_FILES_HOLD = """\
+### Before you share this folder
+
+- `unimo_sum.json` and `run.yaml` hold the words that this card does not show, such as those of `--banned_words`.
+- `run.yaml` and `training_state.json` hold paths as they were given. Only training reads them.
+- `learnt_articles.npz` holds a checksum of each training article, which tells whether a given one was among them.
+  Only training on reads it."""
 
 
 class TrainingCard:
-    def __init__(self, settings: TrainingSettings, config: ModelConfig, pairs: Pairs, dev: Pairs | None) -> None:
-        self.settings, self.config, data = settings, config, settings.data
+    def __init__(self, run: Prepared) -> None:
+        self.run, data, identity = run, run.settings.data, run.state.identity
         otherwise = data.dataset or "rows in memory"
-        rows = list(data_rows("training", pairs, data.train_file, otherwise))
-        if dev:
-            is_held_out = dev.store is pairs.store
-            rows += data_rows("dev", dev, data.eval_file, "held out from the above" if is_held_out else otherwise)
+        rows = list(data_rows("training", run.pairs, data.train_file, otherwise, identity.get(TRAINING_ROWS)))
+        if run.dev:
+            origin = "held out from the above" if run.dev.store is run.pairs.store else otherwise
+            rows += data_rows("dev", run.dev, data.eval_file, origin, identity.get(DEV_ROWS))
         self.data = table(["data", "name", "size", "SHA-256"], rows)
+        self.trained_on = ", ".join(Path(path).name for path in data.train_file or ()) or otherwise
 
-    def write(
-        self, folder: Path, state: State, step: int, report: Report | None, decoding: DecodingSettings | None = None
-    ) -> None:
+    def write(self, folder: Path, step: int, report: Report | None, decoding: DecodingSettings | None = None) -> None:
         """Write the card of the model of `step`. `decoding` is given if tuning has changed it."""
-        import paddle
-
-        base, lengths = state.base_model, self.settings.lengths
-        values = {name: value for name, value in self.settings.flat().items() if name in {*DECIDING, "drop_tags"}}
-        if tokenizer := values["tokenizer_name_or_path"]:
+        settings, state = self.run.settings, self.run.state
+        values = changed_from_defaults({name: value for name, value in settings.flat().items() if name in DECIDING})
+        if tokenizer := values.get("tokenizer_name_or_path"):
             values["tokenizer_name_or_path"] = Path(tokenizer).name
+        base, *earlier = state.ancestry or [state.base_model or "not recorded"]
+        runs = [*earlier, f"{step:,} steps on {len(self.run.pairs):,} pairs from {self.trained_on}"]
+        paddle = {"PaddlePaddle": sys.modules["paddle"].__version__} if state.total_steps else {}
+        facts = [
+            f"- Base model: {as_text(base)}",
+            *(f"- Then: {as_text(run)}" for run in runs),
+            f"- Saved at step {step:,} of {state.total_steps:,}. Ranks: {ranks.world_size()}",
+            f"- Versions: {versions('numpy', 'tokenizers', **paddle)}",
+        ]
+        launcher = "python -m paddle.distributed.launch train.py" if ranks.world_size() > 1 else "unimo-sum train"
         parts = [
-            f"\n- Base model: {as_text(base) or 'not recorded'}\n"
-            f"- Saved at step {step:,} of {state.total_steps:,}. Ranks: {ranks.world_size()}\n"
-            f"- Versions: {versions('numpy', 'tokenizers', PaddlePaddle=paddle.__version__)}",
+            "\n" + "\n".join(facts),
+            "This repeats the last of those runs, given its files and its starting model:",
+            f"```sh\n{launcher} --config FOLDER/run.yaml --save_dir again\n```",
             self.data,
-            "The pairs are those left after cleaning and leaving out, and are hashed as they were read.",
+            "The pairs are counted after leaving out, and hashed as they were read. The settings, but for defaults:",
             settings_block(values),
             "### Scores",
             scores_section(report) if report else "This checkpoint has not been scored.",
+            WHAT_THE_FILES_HOLD,
         ]
-        front_matter: dict[str, Any] = {"base_model": base} if "/" in base else {}  # only a hub's name has one
+        front_matter: dict[str, Any] = {"ancestry": [base, *runs]}
+        front_matter |= {"base_model": base.partition("@")[0]} if "/" in base else {}  # only a hub's name has one
         front_matter |= {"metrics": ["rouge"], "model-index": model_index(report)} if report else {}
+        config = self.run.adapted.config if self.run.adapted else Tasks((), ())
         training = "\n\n".join(parts) + "\n"
-        write_card(folder, ABOUT, self.config, lengths, decoding or self.settings.decoding, front_matter, training)
+        write_card(folder, ABOUT, config, settings.lengths, decoding or settings.decoding, front_matter, training)
 
 
-def data_rows(role: str, pairs: Pairs, paths: Sequence[str] | None, otherwise: str) -> Iterator[list[str]]:
+def data_rows(
+    role: str, pairs: Pairs, paths: Sequence[str] | None, otherwise: str, checksum: str | None
+) -> Iterator[list[str]]:
     for path in map(Path, paths or ()):
         measures = [f"{path.stat().st_size:,} bytes", file_hash(path)] if path.is_file() else ["", ""]
         yield [f"{role} file", as_text(path.name), *measures]
-    yield [f"{role} pairs", "" if paths else otherwise, f"{len(pairs):,} rows", pairs.fingerprint]
+    yield [f"{role} pairs", "" if paths else otherwise, f"{len(pairs):,} rows", checksum or ""]
 
 
 def file_hash(path: Path) -> str:
@@ -86,4 +107,4 @@ def model_index(report: Report) -> list[dict[str, Any]]:
         "dataset": {"type": "dev", "name": "its own dev rows"},
         "metrics": [{"type": "rouge", "name": name, "value": round(float(value), 2)} for name, value in scores],
     }
-    return [{"name": "UNIMO summarizer", "results": [result]}]
+    return [{"name": "summarizer", "results": [result]}]

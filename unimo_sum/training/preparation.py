@@ -1,34 +1,115 @@
-"""From the rows and the flags to the settled run: what the recipe chooses, and every check that needs no weights."""
+"""From the rows and the flags to a settled run, with every check that needs no weights.
+
+Each setting is decided once. The first of these that has it wins: the user, the run that is resumed, what suits the
+rows, what the model stored, the recipe, the defaults.
+"""
 
 import logging
+import re
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from unimo_sum import migrations
 from unimo_sum.data.reading import Data
 from unimo_sum.data.spool import Pairs
 from unimo_sum.data.tags import frequent_tags
 from unimo_sum.errors import UserError
 from unimo_sum.extraction.files import Rankers
 from unimo_sum.extraction.quotable import is_spoken
-from unimo_sum.model.folder import ModelFolder
-from unimo_sum.prediction.tuning import as_flags
-from unimo_sum.text.tokenizer import Tokenizer
-from unimo_sum.training.abstracts import EXTRACTIVE, TRANSCRIPTS, rankers_for, recipe_for_abstracts
-from unimo_sum.training.dataset import (
-    TokenLengths,
-    leave_out_unsupported,
-    load_data,
-    prepare_tokenizer,
-    samples_of,
-    with_tasks,
-)
-from unimo_sum.training.run_folder import State, check_same_run, read_state
-from unimo_sum.training.settings import DECIDING, TrainingSettings, fit_recipe, resumed_settings
+from unimo_sum.model.card import read_card
+from unimo_sum.model.folder import Adapted, ModelFolder
+from unimo_sum.prediction.tuning import options_for
+from unimo_sum.runtime import ranks
+from unimo_sum.runtime.startup import thread_count
+from unimo_sum.settings import DataSettings, DecodingSettings, LengthSettings, RunSettings, pick
+from unimo_sum.training import abstracts, dataset, run_file
+from unimo_sum.training.dataset import Samples, Split
+from unimo_sum.training.learnt import NONE, Learnt, checksums_of
+from unimo_sum.training.lengths import TokenLengths
+from unimo_sum.training.run_folder import DEV_SUMMARIES, State, check_same_run, read_state
+from unimo_sum.training.settings import DECIDING, NAMES, TrainingSettings
 
 logger = logging.getLogger(__name__)
+Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asked for."""
+
+    rows: Data | None
+    eval_data: Data | None
+    flags: Values  # given one by one
+    config: Values  # of their own --config file
+    recipe: Values
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in {**self.config, **self.flags}.items() if name in NAMES}
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        save_dir = Path(self.given.get("save_dir", "checkpoints"))
+        return {"do_train": True, "do_eval": True, "output_path": str(save_dir / DEV_SUMMARIES)}
+
+    @property
+    def settings(self) -> TrainingSettings:
+        """As far as they are known before the model and the rows are."""
+        return TrainingSettings.of(ChainMap(self.given, dict(self.recipe), self.defaults))
+
+
+@dataclass(frozen=True)
+class Start:
+    """The model that a run starts from, and the kind of summary that its rows ask for."""
+
+    folder: ModelFolder | None  # a hub's model is not fetched unless a network is needed
+    recipe: dict[str, Any]  # suited to it
+    abstract_tasks: list[str]
+    only_abstracts: bool
+    quotes: bool  # abstracts are to be made of source sentences
+
+    @classmethod
+    def of(cls, name: str, request: Request, samples: Samples, is_new: bool) -> "Start":
+        folder = ModelFolder.open(name) if Path(name).is_dir() else None
+        tasks = abstracts.abstract_tasks(samples)
+        only_abstracts = len(tasks) == len(samples)
+        if "extractive" in request.given:
+            quotes = request.settings.decoding.extractive
+        elif folder and (folder.config.abstract_tasks or not is_new):  # it goes on as it has begun
+            quotes = bool(tasks and folder.settings.get("extractive"))
+        else:
+            quotes = bool(tasks) and abstracts.recipe_quotes(request.recipe)
+        if only_abstracts and quotes:
+            return cls(folder, dict(request.recipe), tasks, only_abstracts, quotes)
+        folder = folder or ModelFolder.open(name)
+        if folder.is_export:
+            raise UserError(f"{name} is an export, which cannot be trained. Give the checkpoint that it came from.")
+        given = {setting: value for setting, value in request.settings.flat().items() if setting in request.given}
+        folder.refuse(given)
+        return cls(folder, folder.suit(request.recipe, given), tasks, only_abstracts, quotes)
+
+    @property
+    def needs_network(self) -> bool:
+        return not (self.only_abstracts and self.quotes)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The model's own lengths and decoding."""
+        return {name: value for name, value in self.folder.settings.items() if name != "seed"} if self.folder else {}
+
+
+@dataclass(frozen=True)
+class Rows:
+    train: Pairs
+    dev: Pairs | None
+    identity: dict[str, Any]  # what a resumed or repeated run must find again
+    counts: set[int]  # of the training rows: with and without those shared with dev
 
 
 @dataclass(frozen=True)
@@ -36,86 +117,156 @@ class Prepared:
     """A run that has passed every check that needs no weights."""
 
     settings: TrainingSettings
-    folder: ModelFolder
-    tokenizer: Tokenizer
+    given: set[str]  # the settings that the user gave
+    chosen: set[str]  # those, and all others that tuning must leave alone
     pairs: Pairs
     dev: Pairs | None
-    state: State | None  # of the checkpoint to go on from
-    fixed: set[str]  # the settings that the user or the recipe chose
-    notes: list[str]  # on what was chosen for the user
+    adapted: Adapted | None  # none if every summary is to be made of source sentences
     rankers: Rankers
-    trains_network: bool  # not if every summary is to be made of source sentences
+    learnt: Learnt
+    state: State
+    checkpoint: Path | None  # to go on from
+
+    @property
+    def settings_to_repeat(self) -> dict[str, Any]:
+        settings = self.settings
+        left_to_tuning = options_for(settings.decoding).keys() - self.chosen if settings.run.tune_decoding else set()
+        values = {name: value for name, value in settings.flat().items() if name not in left_to_tuning}
+        return values | {"threads": thread_count(self.settings.runtime)}
 
 
-def prepare(
-    rows: Data | None,
-    eval_data: Data | None,
-    settings: TrainingSettings,
-    checkpoint: Path | None,
-    recipe: Mapping[str, Any],
-    given: Mapping[str, Any],
-) -> Prepared:
-    name = settings.model.model_name_or_path
-    settings.check_tasks()
-    state = read_state(checkpoint) if checkpoint else None
-    pairs, dev = load_data(rows, eval_data, settings, cleaned=state.cleaned if state else True)
-    folder = ModelFolder.open(str(checkpoint or name))
-    if folder.is_export:
-        raise UserError(f"{name} is an export, which cannot be trained. Give the checkpoint that it came from.")
+def prepare(request: Request, checkpoint: Path | None) -> Prepared:
+    asked, given, is_new = request.settings, request.given, checkpoint is None
+    asked.check_tasks()
+    source = asked.data.train_file if request.rows is None else request.rows
+    split = dataset.read_pairs("train", source, asked.data.dataset, asked.files, asked.data.tasks)
+    name = str(checkpoint or asked.model.model_name_or_path)
+    start = Start.of(name, request, dataset.samples_of(split.pairs), is_new)
+    state = read_state(checkpoint) if checkpoint else first_state(name, start.folder)
+    learnt = learnt_before(start.folder, is_new)
 
-    # The user's values win over the recipe's, those over lengths fitted to the rows, and those over the model's own.
-    recipe = resumed_settings(recipe, state.identity) if state else fit_recipe(recipe, given, folder)
-    own = () if checkpoint else ("extractive",)  # which depends on the rows
-    stored = {name: value for name, value in folder.settings.items() if name not in ("seed", *own)}
-    settings = settings.updated({**stored, "task": settings.task, **recipe, **given})
-    writes_abstracts = bool(folder.config.abstract_tasks) and not folder.settings.get("extractive")
-    samples = samples_of(pairs)
-    folder = with_tasks(folder, settings.data.tasks, samples)
-    only_abstracts = samples.keys() <= set(folder.config.abstract_tasks)
-    if recipe and only_abstracts and not checkpoint and "min_overlap" not in given:  # an abstract is meant to reword
-        recipe, settings = {**recipe, "min_overlap": 0.0}, settings.updated({"min_overlap": 0.0})
-    if len(supported := leave_out_unsupported(pairs, settings.data.min_overlap)) < len(pairs):
-        pairs, samples = supported, samples_of(supported)
-    sample = list(chain(*samples.values()))
+    suited: dict[str, Any] = {"extractive": start.quotes, "task": asked.task}  # it grows as the rows become known
+    recipe, own = start.recipe, start.settings
+    below = [recipe, own] if is_new and not state.trains_on else [own, recipe]
+    values = ChainMap(given, resumed_values(state), suited, *below, request.defaults)
+    if state.trains_on:
+        suited["tune_decoding"] = False
+    if start.only_abstracts or not split.has_large_file:  # an abstract is meant to reword
+        suited["min_overlap"] = 0.0
+    if is_new and state.base_summarizes and holds_out(request, values):
+        suited["eval_fraction"] = dataset.share_to_hold_out(split.pairs, learnt)
+    rows = split_rows(request, values, split, learnt)
+    samples = dataset.samples_of(rows.train)
+
+    adapted = measured = None
+    if start.folder and start.needs_network:
+        adapted = start.folder.adapt(TrainingSettings.of(values), samples, not is_new)
+        if is_new and recipe.get("objective") and abstracts.crowd_the_source(adapted, samples, values):
+            suited["objective"] = None  # the model's own
+            adapted = start.folder.adapt(TrainingSettings.of(values), samples, not is_new)
+        measured = TokenLengths.of(list(chain(*samples.values())), adapted.format)
+        if is_new:
+            suited |= fitted_lengths(adapted, measured, values, given, start.folder.stored.get("settings", {}))
+        if is_new and not state.trains_on:
+            suited |= abstracts.decoding_for_abstracts(adapted, samples, values)
+    identity = rows.identity | {run_file.RANKS: ranks.world_size()}
+    found = run_file.checksums(identity, state.base_checksum)
+    if not run_file.schedule_holds(asked.repeat.checksums, found, request.flags):
+        values = values.new_child({"schedule": ()})
+    settings = TrainingSettings.of(values)
+
     if checkpoint:
-        tokenizer = Tokenizer.from_pretrained(checkpoint)
+        check_same_run(checkpoint, state, identity | settings.identity())
+        migrations.check_rows(state.identity, rows.train.fingerprint, rows.counts)
     else:
-        tokenizer = prepare_tokenizer(folder, settings.vocabulary, sample)
-    lengths = TokenLengths.of(sample, tokenizer, settings.network.copy_head or folder.config.copy_head)
-    notes = []
-    abstracts = [title for task in folder.config.abstract_tasks for _, title in samples.get(task, ())]
-    if recipe and abstracts:
-        wanted = recipe_for_abstracts(recipe, list(map(tokenizer.tokenize, abstracts)), settings.lengths)
-        kept = {*given, *((*DECIDING, "extractive") if checkpoint else ()), *["extractive"] * writes_abstracts}
-        changes = {name: value for name, value in wanted.items() if name not in kept}
-        recipe, settings = {**recipe, **changes}, settings.updated(changes)
-        shown = changes if not (only_abstracts and settings.decoding.extractive) else {}
-        notes.append(f"The summaries are abstracts, so the recipe chose {as_flags(shown)}." if shown else "")
-    rankers = rankers_for(folder, samples, settings.decoding.extractive)
-    trains_network = not (only_abstracts and settings.decoding.extractive)
+        state.identity = identity | settings.identity()
+    tasks = adapted.config.abstract_tasks if adapted else start.abstract_tasks
+    rankers = abstracts.rankers_for(tasks, samples, start.folder, settings.decoding.extractive)
+    if adapted and measured:
+        adapted = adapted._replace(format=adapted.format.following(settings.lengths, settings.decoding))
+        measured.check(settings.lengths, settings.decoding, adapted.format)
+    check_and_advise(settings, samples)
+    chosen, all_learnt = {*given, *recipe, *suited}, Learnt(learnt, np.unique(checksums_of(rows.train)))
+    return Prepared(settings, set(given), chosen, rows.train, rows.dev, adapted, rankers, all_learnt, state, checkpoint)
+
+
+def resumed_values(state: State) -> dict[str, Any]:
+    """The settings that a run began with, whatever a later release has made of its recipe or of the defaults."""
+    return {name: state.identity[f"--{name}"] for name in DECIDING if f"--{name}" in state.identity}
+
+
+def first_state(name: str, folder: ModelFolder | None) -> State:
+    if folder is None:
+        return State({}, ancestry=["none"])
+    is_local = Path(name).is_dir()
+    if folder.revision and not is_local:
+        name = f"{folder.name}@{folder.revision}"
+    ancestry = ancestry_of(folder, folder.path.resolve().name if is_local else name)
+    checksum = folder.fingerprint()
+    return State({}, base_model=name, base_checksum=checksum, base_summarizes=folder.summarizes, ancestry=ancestry)
+
+
+def ancestry_of(folder: ModelFolder, name: str) -> list[str]:
+    """The first base, then each run that led to the model, as far as its card tells."""
+    front_matter, training = read_card(folder.path)
+    if isinstance(front_matter.get("ancestry"), list):
+        return list(map(str, front_matter["ancestry"]))
+    if not folder.stored:
+        return [name]
+    base = re.search(r"^- Base model: (.+)", training, re.MULTILINE)
+    return [base[1].replace("\\", "") if base else "not recorded", f"the run that saved {name}"]
+
+
+def learnt_before(folder: ModelFolder | None, is_new: bool) -> np.ndarray:
+    """Checksums of the articles that the starting model had learnt."""
+    if folder is None:
+        return NONE
+    learnt = Learnt.read(folder.path)
+    return np.union1d(learnt.earlier, learnt.own) if is_new else learnt.earlier
+
+
+def holds_out(request: Request, values: Values) -> bool:
+    data = pick(DataSettings, values)
+    has_own_dev = request.eval_data is not None or data.eval_file or (data.dataset and not data.eval_fraction)
+    return pick(RunSettings, values).do_eval and not has_own_dev
+
+
+def split_rows(request: Request, values: Values, split: Split, learnt: np.ndarray) -> Rows:
+    data, run, decoding = pick(DataSettings, values), pick(RunSettings, values), pick(DecodingSettings, values)
+    train, dev, dev_checksum = split.pairs, None, None
+    if holds_out(request, values):
+        train, dev = dataset.held_out(train, data.eval_fraction, decoding.seed, decoding.task, learnt)
+        dev_checksum = "held out"
+    train = dataset.leave_out_unsupported(train, data.min_overlap, split)
+    count = len(train)
+    if run.do_eval and dev is None:
+        source = data.eval_file if request.eval_data is None else request.eval_data
+        tasks = [decoding.task] if data.tasks else []
+        own = dataset.read_pairs("dev", source, data.dataset, request.settings.files, tasks)
+        (train, dev), dev_checksum = dataset.kept_apart(train, own.pairs), own.checksum
+    dev = dev.select(dataset.spread(len(dev), run.max_eval_samples)) if dev else None
+    identity = {run_file.TRAINING_ROWS: split.checksum, run_file.DEV_ROWS: dev_checksum}
+    return Rows(train, dev, identity, {count, len(train)})
+
+
+def fitted_lengths(
+    adapted: Adapted, measured: TokenLengths, values: Values, given: Values, own: Values
+) -> dict[str, int]:
+    """The limits that suit the titles. A model that summarizes already keeps its `own`, where they do."""
+    if not pick(DataSettings, values).fit_lengths:
+        return {}
+    longest = pick(DecodingSettings, values).max_dec_len if "max_dec_len" in given else None
+    fitted = measured.limits(pick(LengthSettings, values), adapted.format, longest)
+    return fitted | {name: own[name] for name in measured.fit_within(own)}
+
+
+def check_and_advise(settings: TrainingSettings, samples: Samples) -> None:
+    if settings.run.early_stopping_patience and not settings.run.do_eval:
+        raise UserError("--early_stopping_patience goes by the dev score. Add --do_eval.")
+    sources, titles = zip(*chain(*samples.values()), strict=True)
     if settings.decoding.extractive:
-        notes += [EXTRACTIVE, TRANSCRIPTS * (2 * sum(is_spoken(source) for source, _ in sample) > len(sample))]
-    unfitted, objective = settings, settings.network.objective or folder.config.objective
-    if settings.data.fit_lengths and not checkpoint:
-        slots_take_room = objective == "mask_slot" and settings.lengths.long_source != "windows"
-        settings = settings.updated({**lengths.limits(folder, slots_take_room), **recipe, **given})
-    if trains_network:
-        notes += [refitted_lengths(unfitted, settings), lengths.share_read(settings.lengths, objective) * bool(recipe)]
-    for note in (notes := list(filter(None, notes))):
-        logger.info("%s", note)
-    settings.check(folder, tokenizer)
-    if checkpoint and state:
-        check_same_run(checkpoint, state, settings.identity(pairs, dev))
-    if trains_network:
-        lengths.warn(settings.lengths, settings.decoding, objective)
-    if tags := frequent_tags([title for _, title in sample]):
+        logger.info("%s", abstracts.EXTRACTIVE)
+        if 2 * sum(map(is_spoken, sources)) > len(sources):
+            logger.warning("%s", abstracts.TRANSCRIPTS)
+    if tags := frequent_tags(titles):
         logger.warning("%s", tags)
-
-    return Prepared(settings, folder, tokenizer, pairs, dev, state, {*recipe, *given}, notes, rankers, trains_network)
-
-
-def refitted_lengths(before: TrainingSettings, after: TrainingSettings) -> str:
-    """A sentence on the limits that --fit_lengths changed, or nothing."""
-    old = before.flat()
-    changes = [f"--{name} {value} (was {old[name]})" for name, value in after.flat().items() if value != old[name]]
-    return f"Fitted to the training rows by --fit_lengths: {', '.join(changes)}." if changes else ""

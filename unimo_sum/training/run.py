@@ -1,40 +1,49 @@
-"""`train`: a run from its rows and settings to its best model. All that needs no weights is checked first."""
+"""`train`: a run from its rows and settings to the model to use. All that needs no weights is checked first."""
 
 import logging
 import os
-from contextlib import nullcontext
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from unimo_sum.data.reading import Data
 from unimo_sum.errors import UserError
+from unimo_sum.extraction.extractor import Extractor
+from unimo_sum.extraction.files import write_quoter
 from unimo_sum.metrics.report import Report
 from unimo_sum.model.folder import is_model_file
 from unimo_sum.prediction.job import check_output_path
 from unimo_sum.recipes import is_recipe, read_config
 from unimo_sum.runtime import ranks
-from unimo_sum.runtime.atomic import resolved
+from unimo_sum.runtime.atomic import is_within, refuse_existing, resolved
 from unimo_sum.runtime.log import kept_warnings, log_to_stderr
 from unimo_sum.runtime.startup import start_paddle
+from unimo_sum.summarizer import Summarizer
+from unimo_sum.training.checkpoints import Checkpoints
 from unimo_sum.training.closing import closing_lines
-from unimo_sum.training.dataset import (
-    paths_of,
-)
-from unimo_sum.training.preparation import Prepared, prepare
-from unimo_sum.training.run_folder import RunFolder
-from unimo_sum.training.settings import NAMES, TrainingSettings
+from unimo_sum.training.dataset import paths_of
+from unimo_sum.training.evaluation import DevSummaries, Evaluator
+from unimo_sum.training.monitor import Callback, Monitor, print_args
+from unimo_sum.training.preparation import Prepared, Request, prepare
+from unimo_sum.training.run_file import MODEL
+from unimo_sum.training.run_folder import DEV_SUMMARIES, RunFolder
+from unimo_sum.training.settings import NAMES, TrainingSettings, changed_from_defaults
 
 logger = logging.getLogger(__name__)
 OUT_OF_MEMORY = (
     "Out of memory. Halve --batch_size and double --gradient_accumulation_steps, which trains the same.\n"
-    "These help too: --recompute, --max_tokens, --use_amp, --freeze_layers, a lower --max_seq_len."
+    "These help too: --recompute, --max_tokens, a lower --max_seq_len."
 )
 
 
 @dataclass(frozen=True)
 class Run:
-    best_model: str  # the folder of the model with the best dev score or, with no dev rows, of the last
+    best_model: str  # the model with the best dev score, which may be the starting one; with no dev rows, the last
     report: Report | None  # that model's scores on the dev rows
 
 
@@ -42,59 +51,109 @@ def train(
     rows: Data | None = None,
     eval_data: Data | None = None,
     config: str | os.PathLike[str] | None = None,
+    *,
+    callbacks: Sequence[Callback] = (),
     **settings: Any,
 ) -> Run:
-    """Fine-tune a model on articles and their titles, and return where the best checkpoint is and what it scores.
+    """The model to use and its dev scores, after fine-tuning one on articles and their titles.
 
     `rows` and `eval_data` are a path, a list of paths, a list of dicts, a DataFrame or a `datasets.Dataset`.
     `config` is a recipe's name or a YAML file. The settings are named as the flags are, and win over it.
+    Each of `callbacks` gets every line of metrics.jsonl as a dict, and stops the run by returning True or by raising.
     """
+    run, closing = train_and_explain(rows, eval_data, config, callbacks, settings)
+    with log_to_stderr():
+        logger.info("%s", closing)
+    return run
+
+
+def train_and_explain(
+    rows: Data | None,
+    eval_data: Data | None,
+    config: str | os.PathLike[str] | None,
+    callbacks: Sequence[Callback],
+    settings: dict[str, Any],
+) -> tuple[Run, str]:
+    """The run's result, and its closing lines."""
+    if callable(callbacks) or not all(map(callable, callbacks)):
+        raise TypeError("callbacks takes a list of functions: callbacks=[f].")
+    with log_to_stderr(), ranks.together():
+        request = request_of(rows, eval_data, os.fspath(config) if config else None, settings)
+        run_folder = RunFolder(Path(request.settings.run.save_dir))
+        with run_folder.claimed() if ranks.rank() == 0 else nullcontext():
+            checkpoint = run_folder.to_resume(request.settings.run)
+            check_paths(
+                request.settings, run_folder, checkpoint, resolved(config) if request.config and config else None
+            )
+            with kept_warnings() as warnings:
+                run = prepare(request, checkpoint)
+            monitor = Monitor(run_folder.path, run.state, callbacks)
+            evaluator = Evaluator(run, Checkpoints(run, monitor))
+            fit(run, evaluator)
+            choice = evaluator.choose()
+    if monitor.error:
+        raise monitor.error
+    return Run(choice.model, choice.report), "\n".join(closing_lines(run, choice, monitor.stopped, warnings))
+
+
+def request_of(rows: Data | None, eval_data: Data | None, config: str | None, settings: dict[str, Any]) -> Request:
     if unknown := settings.keys() - NAMES:
         raise TypeError(f"There is no setting {', '.join(sorted(unknown))}.")
-    given = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in settings.items()}
+    flags = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in settings.items()}
     for name, data in (("train_file", rows), ("eval_file", eval_data)):
         if data is not None:  # rows in memory take the place of a file that the config names
-            given[name] = paths_of(data)
-    values = read_config(os.fspath(config)) if config else {}
-    recipe, given = (values, given) if config and is_recipe(os.fspath(config)) else ({}, values | given)
-    defaults = {"do_train": True, "do_eval": True}
-    defaults_in_folder = {"output_path": str(Path(given.get("save_dir", "checkpoints"), "dev_predictions.txt"))}
-    with log_to_stderr():
-        if config and (unused := values.keys() - NAMES):
-            logger.info("Training has no use for these settings of %s: %s.", config, ", ".join(sorted(unused)))
-        given = defaults | defaults_in_folder | given
-        asked = TrainingSettings.of(recipe | given)
-        run_folder = RunFolder(Path(asked.run.save_dir))
-        with run_folder.claimed() if ranks.rank() == 0 else nullcontext():
-            checkpoint = run_folder.to_resume(asked.run)
-            check_paths(asked, run_folder, resolved(config) if config and not recipe else None)
-            with kept_warnings() as warnings:
-                prepared = prepare(rows, eval_data, asked, checkpoint, recipe, given)
-            return fit_and_explain(prepared, warnings)
+            flags[name] = paths_of(data)
+    values = read_config(config) if config else {}
+    if unused := values.keys() - NAMES:
+        logger.info("Training has no use for these settings of %s: %s.", config, ", ".join(sorted(unused)))
+    if config and is_recipe(config):
+        return Request(rows, eval_data, flags, config={}, recipe=values)
+    return Request(rows, eval_data, flags, config=values, recipe={})
 
 
-def check_paths(settings: TrainingSettings, run_folder: RunFolder, config: Path | None) -> None:
-    """Refuse to delete or overwrite what the run reads."""
-    model = Path(settings.model.model_name_or_path)
+def check_paths(settings: TrainingSettings, folder: RunFolder, checkpoint: Path | None, config: Path | None) -> None:
+    """Refuse to delete or overwrite what the run reads, or a file that it was not asked to replace."""
+    model, output = Path(settings.model.model_name_or_path), settings.output.output_path
     files: list[str | Path] = [*settings.data.files, *([config] if config else [])]
     if settings.run.overwrite:
-        run_folder.check_kept(filter(None, [model, settings.vocabulary.tokenizer_name_or_path, *files]))
-    if settings.run.do_eval or settings.data.eval_fraction:
-        check_output_path(settings.output.output_path, [*files, *filter(is_model_file, model.glob("*"))])
+        folder.check_kept(filter(None, [model, settings.vocabulary.tokenizer_name_or_path, *files]))
+    if settings.run.do_eval:
+        check_output_path(output, [*files, *filter(is_model_file, model.glob("*"))])
+        if not (checkpoint or is_within(output, folder.path / DEV_SUMMARIES)):
+            refuse_existing("--output_path", output, settings.run.overwrite)
 
 
-def fit_and_explain(run: Prepared, warnings: list[str]) -> Run:
+def show_settings(settings: TrainingSettings) -> None:
+    shown = changed_from_defaults(settings.flat())
+    with redirect_stdout(StringIO()) as printed:
+        print_args(Namespace(**{name: shown[name] for name in shown.keys() - {"schedule", "checksums"}}))
+    logger.info("%s", printed.getvalue().rstrip())
+
+
+def fit(run: Prepared, evaluator: Evaluator) -> None:
+    facts = run.state.identity | {MODEL: run.state.base_checksum, ranks.CHECKPOINT: run.state.step}
+    ranks.agree(facts)
+    show_settings(run.settings)
+    if run.checkpoint:
+        logger.info("Resuming from %s", run.checkpoint)
+    if run.adapted is None:
+        save_and_score_quoter(run, evaluator)
+        return
     start_paddle(run.settings.runtime)
-    from unimo_sum.training.trainer import fit
+    ranks.connect()
+    from unimo_sum.training.trainer import Trainer
 
     try:
-        model, report, state = fit(run)
+        Trainer(run, run.adapted, evaluator).fit()
     except MemoryError as error:
         raise UserError(OUT_OF_MEMORY) from error
-    except RuntimeError as error:
-        if "gloo/transport" in str(error):
-            raise ConnectionError("Lost another rank. See its log/workerlog.N, then add --resume.") from error
-        raise
-    notes = [*warnings, *run.notes]
-    logger.info("\n".join(closing_lines(model, report, state, run.settings, notes)))
-    return Run(str(model), report)
+
+
+def save_and_score_quoter(run: Prepared, evaluator: Evaluator) -> None:
+    """The whole run of a model that only quotes sentences. It takes no step, and needs no Paddle."""
+    with evaluator.checkpoints as checkpoints:
+        if not run.checkpoint:
+            checkpoints.save(partial(write_quoter, rankers=run.rankers, decoding=run.settings.decoding), evaluate=True)
+        if run.state.evaluation_due and run.dev:
+            summarizer = Summarizer(None, evaluator.decoding_values, Extractor(run.rankers))
+            evaluator.score(DevSummaries.of(summarizer, run.dev), dev_loss=None)

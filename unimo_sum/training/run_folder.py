@@ -15,6 +15,8 @@ from unimo_sum.settings import RunSettings
 
 STATE_FILE, OPTIMIZER_FILE = "training_state.json", "optimizer.safetensors"
 BEST, METRICS, CURVE, VISUALDL = "model_best", "metrics.jsonl", "curve.png", "visualdl"
+RUN_FILE, DEV_SUMMARIES = "run.yaml", "dev_predictions.txt"
+RUN_FILE_HEADING = "# A run of unimo-sum train."
 SUCCESSOR = ".next-"  # before the name of a run's first checkpoint, while the run that it overwrites is still there
 
 
@@ -23,7 +25,8 @@ class State:
     """All that a run needs to go on, besides its weights and its optimizer's moments."""
 
     identity: dict[str, Any]  # the data and the settings that decide the weights
-    total_steps: int
+    total_steps: int = 0
+    schedule: list[tuple[int, int]] = field(default_factory=list)  # each total_steps, after the steps done by then
     timed: bool = False  # whether --max_minutes has been turned into total_steps
     uncut_steps: int = 0  # total_steps before that
     planned_steps: int = 0  # total_steps by the first pace, which a later change of pace does not pass
@@ -32,10 +35,22 @@ class State:
     epoch: int = 0
     step_in_epoch: int = 0
     evaluation_due: bool = False
-    cleaned: bool = True  # whether its rows are read without their markup, which version 1 kept
     scores: list[tuple[int, float]] = field(default_factory=list)  # step and ROUGE-L of each evaluation
-    base_model: str = ""  # the hub's name or the folder's own; version 1 did not keep it
-    start_rouge_l: float | None = None  # of that model, if it could summarize already
+    dev_losses: list[tuple[int, float]] = field(default_factory=list)
+    base_model: str = ""  # the starting model as it was given, with its revision
+    base_checksum: str = ""
+    base_summarizes: bool = False
+    ancestry: list[str] = field(default_factory=list)  # the first base, then each run that led to the starting model
+
+    def set_total_steps(self, total: int) -> None:
+        if total != self.total_steps:
+            self.total_steps = total
+            self.schedule.append((self.step, total))
+
+    @property
+    def trains_on(self) -> bool:
+        """Whether the starting model came from an earlier run."""
+        return len(self.ancestry) > 1
 
     @property
     def is_cut(self) -> bool:
@@ -65,9 +80,23 @@ class RunFolder:
     def models(self) -> list[Path]:
         return [*map(self.checkpoint, self.steps()), *self.path.glob(BEST)]
 
+    def records(self) -> list[Path]:
+        names = (METRICS, CURVE, VISUALDL, DEV_SUMMARIES, RUN_FILE)
+        return [path for name in names for path in self.path.glob(name)]
+
     def contents(self) -> list[Path]:
         """All that a run has written here, and --overwrite deletes."""
-        return [*(path for name in (METRICS, CURVE, VISUALDL) for path in self.path.glob(name)), *self.models()]
+        return [*self.records(), *self.models()]
+
+    def refuse_users_files(self) -> None:
+        """Refuse a folder in which the user's own files have the names of a run's."""
+        run_file, theirs = self.path / RUN_FILE, self.records()
+        if run_file.is_file() and run_file.read_bytes().startswith(RUN_FILE_HEADING.encode()):
+            return
+        if any((model / STATE_FILE).is_file() for model in self.models()):
+            theirs = [run_file] if run_file.exists() else []
+        if theirs:
+            raise UserError(f"The run would replace {', '.join(map(str, theirs))}. Give another --save_dir.")
 
     def check_kept(self, inputs: Iterable[str | Path]) -> None:
         """Refuse to overwrite a run that holds one of `inputs`, or a file that one of them links to."""
@@ -81,6 +110,7 @@ class RunFolder:
         """The checkpoint to go on from, if any. Refuses to mix two runs in one folder."""
         if run.resume and run.overwrite:
             raise UserError("Give --resume or --overwrite, not both.")
+        self.refuse_users_files()
         saved = self.models()
         if run.overwrite or not saved:
             return None
@@ -89,7 +119,7 @@ class RunFolder:
                 f"{self.path} holds the checkpoints of another run. "
                 "Add --resume to go on with it or --overwrite to delete it, or give another --save_dir."
             )
-        whole = [folder for folder in saved if (folder / STATE_FILE).is_file() and (folder / OPTIMIZER_FILE).is_file()]
+        whole = list(filter(has_training_state, saved))
         if not whole:
             raise UserError(
                 f"No checkpoint in {self.path} has training state. Give one as --model_name_or_path, "
@@ -129,17 +159,21 @@ class RunFolder:
                 remove(self.checkpoint(step))
 
 
+def has_training_state(checkpoint: Path) -> bool:
+    has_moments = (checkpoint / OPTIMIZER_FILE).is_file() or checkpoint.name == "model_0"  # which took no step
+    return has_moments and (checkpoint / STATE_FILE).is_file()
+
+
 def read_state(checkpoint: Path) -> State:
-    stored: dict[str, Any] = {"cleaned": False} | read_versioned(checkpoint / STATE_FILE)
-    return State(**stored)
+    return State(**read_versioned(checkpoint / STATE_FILE))
 
 
 def check_same_run(checkpoint: Path, state: State, identity: dict[str, Any]) -> None:
-    """Refuse to resume with other rows or settings. Those that a later release added are not compared."""
+    """Refuse to resume with other rows or settings. What only one of the two knows of is not compared."""
     changes = [
         name if name.endswith("rows") else f"{name} (was {value})"
         for name, value in state.identity.items()
-        if identity[name] != value
+        if identity.get(name, value) != value
     ]
     if changes:
         raise UserError(

@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from collections.abc import Sequence
 
 from unimo_sum.runtime import ranks
 from unimo_sum.training.run_folder import State
@@ -10,6 +11,7 @@ logger = logging.getLogger(__name__)
 TIMED_SHARE, TIMED_SECONDS = 0.1, 120  # the pace is measured over the lesser of the two
 TOLERANCE = 0.03  # of the time; within it the plan stands, so that a steady machine's run can be repeated
 PAUSE = 5  # times the pace; a longer step was paused, as by Ctrl-Z, and says little of the steps to come
+ROUGHLY = 0.1  # of the steps; an early estimate stands within it, or run.yaml would list every step
 CHECKS = 100  # in a run; each makes the ranks wait for one another
 
 
@@ -20,6 +22,7 @@ class TimeLimit:
         self.seconds, self.state, self.first_step = 60 * minutes, state, state.step + 1
         self.window = min(TIMED_SHARE * self.seconds, TIMED_SECONDS)
         self.recent: deque[float] = deque()  # the durations of the last window's steps
+        self.said_pace_changed = False
 
     def stepped(self, seconds: float) -> None:
         state = self.state
@@ -47,7 +50,9 @@ class TimeLimit:
         state = self.state
         state.uncut_steps = state.uncut_steps or state.total_steps
         own = [self.steps_that_fit(state.uncut_steps), state.seconds >= self.window]
-        state.total_steps, state.timed = ranks.gather(own)[0]
+        total, state.timed = ranks.gather(own)[0]
+        if state.timed or abs(total - state.total_steps) > ROUGHLY * total:
+            state.set_total_steps(total)
         if state.timed and state.is_cut:
             logger.info("Training will take %d steps, to fit --max_minutes.", state.total_steps)
 
@@ -57,6 +62,21 @@ class TimeLimit:
         state.planned_steps = state.planned_steps or total
         if abs(state.seconds + self.pace * (total - state.step) - self.seconds) > TOLERANCE * self.seconds:
             total = self.steps_that_fit(state.planned_steps)
-        if (total := ranks.gather(total)[0]) != state.total_steps:
-            logger.info("The pace has changed. Training will take %d steps, to fit --max_minutes.", total)
-        state.total_steps = total
+        total = ranks.gather(total)[0]
+        if total != state.total_steps and not self.said_pace_changed:
+            self.said_pace_changed = True
+            logger.info("The pace has changed. The steps will follow it, to fit --max_minutes: %d for now.", total)
+        state.set_total_steps(total)
+
+
+class RecordedLimit:
+    """Sets a state's `total_steps` as an earlier run's clock did."""
+
+    def __init__(self, schedule: Sequence[str], state: State) -> None:
+        self.state = state
+        self.totals = {int(done): int(total) for done, total in (entry.split("/") for entry in schedule)}
+        state.uncut_steps = state.uncut_steps or state.total_steps
+        self.stepped(0)
+
+    def stepped(self, seconds: float) -> None:
+        self.state.set_total_steps(self.totals.get(self.state.step, self.state.total_steps))
