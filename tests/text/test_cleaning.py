@@ -49,6 +49,7 @@ HTML = {
     "<header><h1>新桥</h1><p>耗资3亿。</p></header><p>甲</p>": "新桥\n耗资3亿。\n甲",
     "<figure><img src=a><figcaption>图为旧桥。</figcaption></figure><p>甲</p>": "甲",
     '<ul role="menu">首页</ul><blockquote>好<footer>市民</footer></blockquote><footer>版权</footer>': "好\n市民",
+    '<div title="header"><p>内部资料</p></div><p>甲</p>': "甲",
     "<details><summary>甲</summary>乙</details><dialog>丙</dialog><noscript><p>丁</p></noscript>": "甲",
     "<b>快讯</b>：新版支持<audio>标签，以</audio>结束。": "快讯：新版支持<audio>标签，以</audio>结束。",
     '<p>页面里的<iframe src="a">标签将被禁用。</p><p>乙</p>': '页面里的<iframe src="a">标签将被禁用。\n乙',

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable
 
+from unimo_sum.data.readers.pdf import pdf_text
 from unimo_sum.data.readers.streams import read_text, suffix_of
+from unimo_sum.data.readers.subtitles import subtitle_text
+from unimo_sum.data.readers.word import word_text
 from unimo_sum.text.cleaning import Markup
 
 # From a file's path and --encoding to its text. A file that it cannot read is a UserError.
@@ -15,7 +18,13 @@ MARKED_UP: dict[str, Markup] = {
     ".md": "markdown",
     ".markdown": "markdown",
 }
-DOCUMENTS: dict[str, DocumentReader] = dict.fromkeys(MARKED_UP, read_text)
+DOCUMENTS: dict[str, DocumentReader] = {
+    **dict.fromkeys(MARKED_UP, read_text),
+    ".docx": word_text,
+    ".pdf": pdf_text,
+    ".srt": subtitle_text,
+    ".vtt": subtitle_text,
+}
 PAGE_START = re.compile(r"\s*<(!doctype html|html[\s>])", re.I)
 
 

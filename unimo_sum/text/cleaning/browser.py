@@ -138,7 +138,8 @@ def is_left_out(name: str, attributes: dict[str, str], style: dict[str, str], in
     is_invisible = style.get("visibility") == "hidden" and attributes.get("id") != "js_content"
     is_struck = "line-through" in style.get("text-decoration", "") + style.get("text-decoration-line", "")
     is_caption = not CAPTION_CLASSES.isdisjoint(attributes.get("class", "").split())
-    return is_invisible or is_struck or is_caption or attributes.get("role") in MENU_ROLES
+    is_running_head = name == "div" and attributes.get("title") in ("header", "footer")  # as LibreOffice saves them
+    return is_invisible or is_struck or is_caption or is_running_head or attributes.get("role") in MENU_ROLES
 
 
 def is_banner(header: LexborNode, inside: Counter[str]) -> bool:
