@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from unimo_sum.metrics.evaluation import evaluate
     from unimo_sum.summarizer import Summarizer
     from unimo_sum.summary import Summary
+    from unimo_sum.training.model import Model
     from unimo_sum.training.run import train
 
 __version__ = "0.2.0"
-__all__ = ["Summarizer", "Summary", "UserError", "evaluate", "train"]
+__all__ = ["Model", "Summarizer", "Summary", "UserError", "evaluate", "train"]
 _MODULES = {
+    "Model": "training.model",
     "Summarizer": "summarizer",
     "Summary": "summary",
     "evaluate": "metrics.evaluation",

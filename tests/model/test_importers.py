@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from huggingface_hub import try_to_load_from_cache
 from safetensors.numpy import load_file, save_file
+from tokenizers import BertWordPieceTokenizer
 
 from tests.stock import load_stock, paddlenlp
-from tests.tiny import paddle, write_rows
+from tests.tiny import SAVED, paddle, write_rows
 from unimo_sum import UserError
 from unimo_sum.model.config import ModelConfig
 from unimo_sum.model.families.unimo.loading import load_network, save_network
@@ -123,6 +124,39 @@ def test_either_one_of_two_tied_tensors_is_enough(folder, left_out):
     expected = from_pytorch(folder, "bert")
     rewrite_weights(folder, lambda arrays: {name: array for name, array in arrays.items() if left_out not in name})
     assert_computes(folder, expected)
+
+
+def assert_is_the_same_bert(folder, tokens):
+    opened = ModelFolder.open(str(folder))
+    assert (opened.model_type, opened.config.hidden_act, opened.summarizes) == ("bert", "gelu", False)
+    stored = read_arrays(folder / "pytorch_model.bin")["bert.encoder.layer.0.output.dense.weight"]
+    np.testing.assert_array_equal(opened.load().layers[0].linear2.weight.numpy(), stored.T)
+    assert Tokenizer.from_pretrained(folder).vocab == {token: index for index, token in enumerate(tokens)}
+
+
+@pytest.mark.parametrize("name", ["bert_config.json", "config.json"])
+def test_a_bert_whose_config_names_no_family(folder, name):
+    from_pytorch(folder, "bert")
+    (folder / "config.json").unlink()
+    (folder / name).write_text(json.dumps(SHAPE | {"max_position_embeddings": 64, "directionality": "bidi"}))
+    assert_is_the_same_bert(folder, VOCABULARY.split())
+    (folder / "pytorch_model.bin").rename(folder / "bert_model.ckpt.index")
+    with pytest.raises(UserError, match="TensorFlow's weights"):
+        ModelFolder.open(str(folder)).load()
+
+
+@pytest.mark.parametrize(("lowercase", "last_token"), [(True, "Hub"), (False, "Hub"), (False, "hub")])
+def test_a_bert_with_only_a_tokenizer_json(folder, lowercase, last_token):
+    from_pytorch(folder, "bert")
+    (folder / "vocab.txt").unlink()
+    tokens = [*VOCABULARY.split()[:-1], last_token]
+    vocabulary = {token: index for index, token in enumerate(tokens)}
+    BertWordPieceTokenizer(vocabulary, lowercase=lowercase).save(str(folder / "tokenizer.json"))
+    assert_is_the_same_bert(folder, tokens)
+    assert Tokenizer.from_pretrained(folder).do_lower_case == (lowercase or last_token == "hub")
+    shutil.copy(SAVED / "llama/tokenizer.json", folder)
+    with pytest.raises(UserError, match="not a WordPiece"):
+        Tokenizer.from_pretrained(folder)
 
 
 def test_a_folder_of_early_paddlenlp(folder):

@@ -143,6 +143,20 @@ def test_one_file_of_weights_is_fetched_once(hub, offered):
     assert hub.asked == []
 
 
+def test_every_shard_is_fetched_and_a_revision_opens_offline(hub):
+    shards = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]
+    publish(hub, *shards, "pytorch_model.bin", "tokenizer.json", "chat_template.jinja")
+    hub.refused = [f"/maker/bert/resolve/{COMMIT}/{shards[1]}"]
+    with pytest.raises(UserError, match="could not be fetched"):
+        ModelFolder.open("maker/bert")
+    hub.refused = []
+    folder = ModelFolder.open("maker/bert")
+    assert file_names(folder.path) == {"config.json", "vocab.txt", "tokenizer.json", "chat_template.jinja", *shards}
+    assert (folder.name, folder.revision) == ("maker/bert", COMMIT)
+    hub.asked.clear()
+    assert (ModelFolder.open(f"maker/bert@{COMMIT}").path, hub.asked) == (folder.path, [])
+
+
 def test_weights_are_fetched_only_when_they_are_needed(hub):
     publish(hub, "model.safetensors")
     assert file_names(locate("maker/bert", weights=False)) == {"config.json", "vocab.txt"}

@@ -33,12 +33,6 @@ def padded_rows(lengths: Lengths, multiple: int = 1, shortest: int = 0) -> tuple
     return starts_of(lengths)[:, None] + np.minimum(places, sizes - 1), np.flatnonzero(places < sizes)
 
 
-def heads_first(lengths: Lengths, heads: int) -> np.ndarray:
-    """The order of the rows of [tokens * heads, head_size] that makes each example [heads, length, head_size]."""
-    rows = np.arange(np.sum(lengths) * heads).reshape(-1, heads)
-    return np.concatenate([example.T.ravel() for example in np.split(rows, np.cumsum(lengths)[:-1])])
-
-
 def stacked(rows: Sequence[np.ndarray], filler: float) -> np.ndarray:
     """[rows, longest], filled on the right."""
     sizes = np.fromiter(map(len, rows), int)

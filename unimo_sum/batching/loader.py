@@ -37,8 +37,11 @@ def create_data_loader(
 ) -> tuple[Dataset, DataLoader]:
     """The converted dataset and its loader. `args` has `max_seq_len`, `max_target_len` and `batch_size`.
 
-    `batch_sampler` names the rows of each batch, and `settings` goes to `batchify_fn`.
+    `batch_sampler` names the rows of each batch, and `settings` goes to `batchify_fn`. With a model's format, a batch
+    is always a dict of all that its network needs.
     """
+    if isinstance(tokenizer, Format):
+        settings = settings or BatchSettings()
     lengths = {"max_seq_len": args.max_seq_len, "max_target_len": args.max_target_len}
     convert = partial(convert_example, tokenizer=tokenizer, mode=mode, **lengths)
     dataset = dataset.map(convert, lazy=True) if hasattr(dataset, "map") else LazyDataset(dataset, convert)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Protocol
+from itertools import pairwise, zip_longest
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import paddle
@@ -12,12 +12,12 @@ from paddle.autograd import PyLayer
 from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
-from unimo_sum.batching.indices import heads_first, padded_rows, ranges, starts_of
+from unimo_sum.batching.indices import padded_rows
 from unimo_sum.model import ops
 from unimo_sum.text.tokenizer.layout import HIDDEN
 
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
-Bias = Callable[[np.ndarray], Tensor | None]  # from each key's distance to its query, what each head adds to its score
+Bias = Callable[[np.ndarray], Tensor]  # from each key's distance to its query, what each head adds to its score
 CAUSAL_BLOCK = 96  # queries; the keys after the last of them are left out
 GPU_ALIGNMENT = 8  # the fused kernels want a length that divides by this
 FIRST_FLASH = 8  # below it, and in fp32, the fused kernel's backward pass can give NaN under dropout
@@ -37,16 +37,23 @@ class Heads(Protocol):
     def attention_scale(self) -> float: ...
 
 
-def no_bias(distances: np.ndarray) -> None:
-    return None
+class Block(NamedTuple):
+    """Some queries, and the only keys that they may see."""
+
+    queries: slice
+    keys: slice
+    mask: np.ndarray  # [queries, last keys]: those before are all visible
+
+    def distances(self) -> np.ndarray:
+        return np.r_[self.keys] - np.r_[self.queries][:, None]
 
 
-def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
-    """Each run of queries whose first visible key is the same: that key, and the mask less the keys that none sees.
+def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[Block]:
+    """Each run of queries whose first visible key is the same.
 
     So the windows of a long source cost what they would apart, and a causal mask little more than its triangle.
     """
-    offset = 0
+    query_offset = key_offset = 0
     for mask in masks:
         visible = mask > HIDDEN
         firsts = visible.argmax(1)
@@ -54,53 +61,14 @@ def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
         if not visible[0, 1:].any():
             cuts.update(range(0, len(mask) - CAUSAL_BLOCK // 2, CAUSAL_BLOCK))
         for start, stop in pairwise(sorted(cuts)):
-            unseen = visible[start:stop].max(0)[::-1].argmax() if stop < len(mask) else 0
-            yield offset + firsts[start], mask[start:stop, firsts[start] : mask.shape[1] - unseen]
-        offset += mask.shape[1]
-
-
-class Attend(PyLayer):
-    """One block's softmax(query @ key + mask + bias) @ value, on a CPU, with the scores worked on in place."""
-
-    @staticmethod
-    def forward(
-        context: Any, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, mask: np.ndarray, dropout: float
-    ) -> Tensor:
-        weights = paddle.matmul(query, key, transpose_y=True)
-        scores = ops.view(weights).reshape(-1, len(mask), key.shape[1])  # [heads, queries, keys]
-        scores[..., key.shape[1] - mask.shape[1] :] += mask
-        if bias is not None:
-            scores += ops.view(bias)
-        scores -= scores.max(-1, keepdims=True)
-        np.exp(scores, out=scores)
-        scores *= 1 / np.einsum("ijk->ij", scores)[..., None]
-        context.kept, context.scale = ops.kept(weights.shape, dropout) if dropout else None, 1 / (1 - dropout)
-        mixed = paddle.matmul(Attend.dropped(context, weights), value).scale_(context.scale)
-        context.save_for_backward(query, key, value, weights, mixed)
-        context.wanted = [not x.stop_gradient for x in (query, key, value, bias) if x is not None]
-        context.by_head = scores.shape
-        return mixed
-
-    @staticmethod
-    def dropped(context: Any, weights: Tensor) -> Tensor:
-        return weights if context.kept is None else ops.product(ops.view(weights), context.kept)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        query, key, value, weights, mixed = context.saved_tensor()
-        mean = np.einsum("ijk,ijk->ij", ops.view(gradient), ops.view(mixed))[..., None]  # of a query's gradients
-        gradient = gradient * context.scale
-        for_scores = Attend.dropped(context, paddle.matmul(gradient, value, transpose_y=True))
-        scores = ops.view(for_scores)
-        scores -= mean
-        scores *= ops.view(weights)
-        gradients = (
-            paddle.matmul(for_scores, key),
-            paddle.matmul(for_scores, query, transpose_x=True),
-            paddle.matmul(Attend.dropped(context, weights), gradient, transpose_x=True),
-            for_scores.reshape(context.by_head),
-        )
-        return tuple(each if wanted else None for each, wanted in zip(gradients, context.wanted, strict=False))
+            first, end = firsts[start], mask.shape[1] - visible[start:stop].any(0)[::-1].argmax()
+            own = mask[start:stop, first:end]
+            queries, keys = (
+                slice(query_offset + start, query_offset + stop),
+                slice(key_offset + first, key_offset + end),
+            )
+            yield Block(queries, keys, own[:, np.append(own.any(0), True).argmax() :])
+        query_offset, key_offset = query_offset + len(mask), key_offset + mask.shape[1]
 
 
 class BlockAttention:
@@ -109,42 +77,75 @@ class BlockAttention:
     Each of `masks` is the [queries, keys] of tokens that see no others. They follow one another.
     """
 
-    def __init__(self, masks: Sequence[np.ndarray], config: Heads, dropout: float, bias: Bias = no_bias) -> None:
-        self.config, self.dropout = config, dropout
-        heads, key_heads = config.num_attention_heads, config.num_key_value_heads
-        first_keys, masks = zip(*blocks_of(masks), strict=True)
-        query_counts, key_counts = (np.array([mask.shape[axis] for mask in masks]) for axis in (0, 1))
-        self.query_sizes, self.key_sizes = (query_counts * heads).tolist(), (key_counts * key_heads).tolist()
-        query_order = heads_first(query_counts, heads)
-        self.query_order, self.token_order = paddle.to_tensor(query_order), paddle.to_tensor(np.argsort(query_order))
-        key_rows = ranges(np.multiply(first_keys, key_heads), key_counts * key_heads)
-        self.key_order = paddle.to_tensor(key_rows[heads_first(key_counts, key_heads)])
-        self.biases = [
-            bias(np.arange(first_key, first_key + keys) - np.arange(first_query, first_query + queries)[:, None])
-            for first_query, queries, first_key, keys in zip(
-                starts_of(query_counts), query_counts, first_keys, key_counts, strict=True
-            )
-        ]
-        # Only from the first key that it has anything to say of.
-        self.masks = [mask[:, np.append(mask.any(0), True).argmax() :] for mask in masks]
-
-    def split(self, x: Tensor, order: Tensor, sizes: list[int]) -> list[Tensor]:
-        """Each block's [key heads, rows, head_size]. The queries of heads that share a key follow one another."""
-        size = self.config.head_size
-        parts = paddle.split(ops.take(x.reshape([-1, size]), order), sizes)
-        return [part.reshape([self.config.num_key_value_heads, -1, size]) for part in parts]
+    def __init__(self, masks: Sequence[np.ndarray], config: Heads, dropout: float, bias: Bias | None = None) -> None:
+        self.config, self.dropout, self.blocks = config, dropout, list(blocks_of(masks))
+        self.biases = [bias(block.distances()) for block in self.blocks] if bias else []
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        blocks = zip(
-            self.split(queries * self.config.attention_scale, self.query_order, self.query_sizes),
-            self.split(keys, self.key_order, self.key_sizes),
-            self.split(values, self.key_order, self.key_sizes),
-            self.biases,
-            self.masks,
-            strict=True,
-        )
-        mixed = [Attend.apply(*block, self.dropout).reshape([-1, self.config.head_size]) for block in blocks]
-        return ops.take(paddle.concat(mixed), self.token_order).reshape(queries.shape)
+        return Attend.apply(self, queries, keys, values, *self.biases)
+
+    def by_head(self, x: Tensor) -> np.ndarray:
+        """A view of it as [heads, tokens, head_size]."""
+        return ops.view(x).reshape(x.shape[0], -1, self.config.head_size).swapaxes(0, 1)
+
+    def part(self, heads: np.ndarray, rows: slice, scale: float = 1) -> Tensor:
+        """A copy of those rows as [key heads, any, head_size], where heads that share a key follow one another."""
+        return ops.product(heads[:, rows], scale).reshape([self.config.num_key_value_heads, -1, self.config.head_size])
+
+
+class Attend(PyLayer):
+    """softmax(query @ key + mask + bias) @ value for each block. Of all between, only the softmax is kept."""
+
+    @staticmethod
+    def forward(
+        context: Any, plan: BlockAttention, queries: Tensor, keys: Tensor, values: Tensor, *biases: Tensor
+    ) -> Tensor:
+        inputs, mixed = (queries, keys, values, *biases), paddle.empty(queries.shape, "float32")
+        query, key, value, output = map(plan.by_head, (queries, keys, values, mixed))
+        context.plan, context.wanted, context.weights = plan, [not x.stop_gradient for x in inputs], []
+        for block, bias in zip_longest(plan.blocks, biases):
+            asking = plan.part(query, block.queries, plan.config.attention_scale)
+            weights = paddle.matmul(asking, plan.part(key, block.keys), transpose_y=True)
+            scores = ops.view(weights).reshape(len(query), len(block.mask), -1)  # [heads, queries, keys]
+            scores[..., scores.shape[2] - block.mask.shape[1] :] += block.mask
+            if bias is not None:
+                scores += ops.view(bias)
+            scores -= scores.max(-1, keepdims=True)
+            np.exp(scores, out=scores)
+            scores *= 1 / np.einsum("ijk->ij", scores)[..., None]
+            kept = ops.kept(weights.shape, plan.dropout) if plan.dropout else None
+            part = paddle.matmul(dropped(weights, kept), plan.part(value, block.keys, 1 / (1 - plan.dropout)))
+            output[:, block.queries] = ops.view(part).reshape(len(query), len(block.mask), -1)
+            if any(context.wanted):
+                context.weights.append((weights, kept))
+        context.save_for_backward(queries, keys, values, mixed)
+        return mixed
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        plan, saved = context.plan, context.saved_tensor()
+        query, key, value, output, upstream = map(plan.by_head, (*saved, gradient))
+        gradients = [paddle.zeros_like(x) for x in saved[:3]]
+        for_query, for_key, for_value = map(plan.by_head, gradients)
+        scale, means = plan.config.attention_scale, np.einsum("ijk,ijk->ij", upstream, output)[..., None]
+        for block in plan.blocks:
+            (weights, kept), shape = context.weights.pop(0), (len(query), len(block.mask), -1)
+            coming = plan.part(upstream, block.queries, 1 / (1 - plan.dropout))
+            for_value[:, block.keys] += ops.view(paddle.matmul(dropped(weights, kept), coming, transpose_x=True))
+            for_scores = dropped(paddle.matmul(coming, plan.part(value, block.keys), transpose_y=True), kept)
+            scores = ops.view(for_scores).reshape(shape)
+            scores -= means[:, block.queries]
+            scores *= ops.view(weights).reshape(shape)
+            asking, asked = plan.part(query, block.queries, scale), plan.part(key, block.keys, scale)
+            for_query[:, block.queries] = ops.view(paddle.matmul(for_scores, asked)).reshape(shape)
+            for_key[:, block.keys] += ops.view(paddle.matmul(for_scores, asking, transpose_x=True))
+            if plan.biases:
+                gradients.append(for_scores.reshape(scores.shape))
+        return tuple(each if wanted else None for each, wanted in zip(gradients, context.wanted, strict=True))
+
+
+def dropped(weights: Tensor, kept: np.ndarray | None) -> Tensor:
+    return weights if kept is None else ops.product(ops.view(weights), kept)
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ class PaddedAttention:
 
     @classmethod
     def of(
-        cls, masks: Sequence[np.ndarray], config: Heads, dropout: float, bias: Bias = no_bias, length: int = 0
+        cls, masks: Sequence[np.ndarray], config: Heads, dropout: float, bias: Bias | None = None, length: int = 0
     ) -> "PaddedAttention":
         """`length` is the fewest keys of a padded block, so that batches of one length have one shape."""
         query_rows, token_places = padded_rows([len(mask) for mask in masks], GPU_ALIGNMENT)
@@ -169,8 +170,9 @@ class PaddedAttention:
         for block, mask in zip(padded[:, 0], masks, strict=True):
             block[: len(mask), : mask.shape[1]] = np.maximum(mask, HIDDEN)  # -1e9 is -inf in fp16
         query, key, places, mask = map(paddle.to_tensor, (query_rows, key_rows, token_places, padded))
-        added = bias(key_rows[:, None] - query_rows[:, :, None])
-        return cls(query, key, places, mask if added is None else mask + added, config, dropout)
+        if bias:
+            mask = mask + bias(key_rows[:, None] - query_rows[:, :, None])
+        return cls(query, key, places, mask, config, dropout)
 
     def by_head(self, x: Tensor, rows: Tensor, dtype: paddle.dtype) -> Tensor:
         """[blocks, length, heads, head_size]. auto_cast makes a lookup fp32, and the kernels want one type."""
@@ -206,12 +208,12 @@ def plain_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dro
     return paddle.matmul(F.dropout(weights, dropout), value).transpose([0, 2, 1, 3])
 
 
-def attention_for(masks: Sequence[np.ndarray], config: Heads, bias: Bias = no_bias) -> Attention:
+def attention_for(masks: Sequence[np.ndarray], config: Heads, bias: Bias | None = None) -> Attention:
     return (BlockAttention if ops.on_cpu() else PaddedAttention.of)(masks, config, 0.0, bias)
 
 
 def batch_attention(
-    batch: Batch, queries: np.ndarray, keys: np.ndarray, config: Heads, dropout: float, bias: Bias = no_bias
+    batch: Batch, queries: np.ndarray, keys: np.ndarray, config: Heads, dropout: float, bias: Bias | None = None
 ) -> Attention:
     """The attention of `queries` to `keys`, both places in the flattened rows, under the batch's mask.
 

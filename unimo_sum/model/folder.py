@@ -44,6 +44,7 @@ class Adapted(NamedTuple):
     positions: int
     network: Callable[[int], "Network"]  # loads it, for rows of up to so many tokens
     save: Callable[[Path, "Network"], None]
+    needs: tuple[Path, ...] = ()  # the folders without which what it saves does not open
 
 
 class Tasks(NamedTuple):
@@ -71,10 +72,11 @@ class ModelFolder:
         """The model of that folder, NAME or NAME@REVISION. What cannot be run is refused before weights are fetched."""
         path = locate(name, weights=False)
         folder = open_adapter(path) if (path / ADAPTER_CONFIG).is_file() else open_whole(name, path)
+        folder = replace(folder, **origin(name, path))
         if folder.has_network:
-            locate(name)
+            locate(pinned(folder.name, folder.revision))
         stored = read_versioned(path / SETTINGS_FILE) if (path / SETTINGS_FILE).is_file() else {}
-        return replace(folder, stored=stored, **origin(name, path))
+        return replace(folder, stored=stored)
 
     @staticmethod
     def config_of(values: Mapping[str, Any]) -> Any:
@@ -159,6 +161,10 @@ def origin(name: str, path: Path) -> dict[str, str]:
     return {"name": name.partition("@")[0], "revision": path.name if path.parent.name == "snapshots" else ""}
 
 
+def pinned(name: str, revision: str) -> str:
+    return f"{name}@{revision}" if revision and not Path(name).is_dir() else name
+
+
 def open_whole(name: str, path: Path) -> ModelFolder:
     if (path / RANKERS_FILE).is_file() and not (path / "config.json").exists():
         tasks = tuple(read_versioned(path / RANKERS_FILE).get("tasks", ()))
@@ -196,12 +202,10 @@ def fault_of(error: Exception) -> str:
 
 def open_adapter(path: Path) -> ModelFolder:
     adapter = Adapter.read(path)
-    name = (
-        f"{adapter.base}@{adapter.revision}" if adapter.revision and not Path(adapter.base).is_dir() else adapter.base
-    )
+    name = pinned(adapter.base, adapter.revision)
     try:
         base = open_whole(name, locate(name, weights=False))
-        locate(name)
+        locate(pinned(base.name, base.revision))
     except UserError as error:
         raise UserError(
             f"{path} is an adapter of {name}. {str(error).splitlines()[0]}\n"

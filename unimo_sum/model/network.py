@@ -71,6 +71,12 @@ class Network(nn.Layer):
         for part in self.embeddings:
             yield part, settings.layer_lr_decay ** len(self.layers)
 
+    def set_rates(self, settings: OptimizerSettings) -> None:
+        """Note each parameter's share of the rate on it, where any of Paddle's optimizers looks."""
+        for part, ratio in self.rate_ratios(settings):
+            for parameter in part.parameters():
+                parameter.optimize_attr["learning_rate"] = ratio
+
     def freeze(self, settings: NetworkSettings) -> None:
         embeddings = self.embeddings if settings.freeze_embeddings else []
         for part in [*embeddings, *self.layers[: settings.freeze_layers]]:
@@ -95,11 +101,16 @@ class Network(nn.Layer):
         for own_name, parameter in self.named_parameters():
             name = stored_name(own_name)
             array = tensor_of(weights, name, origin)
-            if list(array.shape) != list(parameter.shape) or array.dtype.kind in "biu":
+            if list(array.shape) != list(parameter.shape) or not (
+                array.dtype.kind == "f" or array.dtype.name == "bfloat16"
+            ):
                 raise UserError(
                     f"{origin}: {name} is {array.dtype} {list(array.shape)}, but its config.json calls for "
                     f"floats {list(parameter.shape)}. The files are not from the same model."
                 )
-            parameter.set_value(np.ascontiguousarray(weights.pop(name), np.float32))
+            if ops.runs_on_cpu(parameter):  # with no widened copy between
+                np.copyto(ops.view(parameter), weights.pop(name))
+            else:
+                parameter.set_value(np.ascontiguousarray(weights.pop(name), np.float32))
             parameter.name = name  # optimizer state is keyed by it, and the automatic one differs between runs
         self.eval()

@@ -49,7 +49,7 @@ def add_to(x: Tensor, y: Tensor) -> Tensor:
     return x
 
 
-def product(x: np.ndarray, y: np.ndarray) -> Tensor:
+def product(x: np.ndarray, y: np.ndarray | float) -> Tensor:
     """x * y, in the shape of x."""
     result = paddle.empty(x.shape, "float32")
     np.multiply(x, y, out=view(result))
@@ -76,15 +76,47 @@ class Affine(PyLayer):
         )
 
 
-class Scaled(PyLayer):
-    @staticmethod
-    def forward(context: Any, x: Tensor, factor: np.ndarray) -> Tensor:
-        context.factor = factor
-        return product(view(x), factor)
+class Rotate(PyLayer):
+    """Its gradient is the same turn the other way, so no input is kept."""
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        return product(view(gradient), context.factor)
+    def turned(x: Tensor, cos: np.ndarray, sin: np.ndarray, quarter_turn: Tensor) -> Tensor:
+        result = paddle.matmul(x, quarter_turn)
+        rows = view(result)
+        rows *= sin
+        rows += view(x) * cos
+        return result
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, cos: Tensor, sin: Tensor, quarter_turn: Tensor) -> Tensor:
+        context.turn = view(cos), view(sin), quarter_turn
+        return Rotate.turned(x, *context.turn)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        cos, sin, quarter_turn = context.turn
+        return Rotate.turned(gradient, cos, -sin, quarter_turn), None, None, None
+
+
+class Gate(PyLayer):
+    """silu(gate) * x, which keeps only those two."""
+
+    @staticmethod
+    def forward(context: Any, gate: Tensor, x: Tensor) -> Tensor:
+        context.save_for_backward(gate, x)
+        context.wanted, result = [not tensor.stop_gradient for tensor in (gate, x)], F.silu(gate)
+        np.multiply(view(result), view(x), out=view(result))
+        return result
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        gate, x = map(view, context.saved_tensor())
+        sigmoid = view(F.sigmoid(context.saved_tensor()[0]))
+        silu = gate * sigmoid
+        sigmoid += silu * (1 - sigmoid)  # now the slope of silu
+        sigmoid *= x
+        slopes = zip((sigmoid, silu), context.wanted, strict=True)
+        return tuple(product(view(gradient), slope) if wanted else None for slope, wanted in slopes)
 
 
 class RootMeanSquare(PyLayer):
@@ -180,9 +212,15 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, transposed: bool = Fa
     return F.linear(x, weight, bias)
 
 
-def times(x: Tensor, factor: Tensor) -> Tensor:
-    """x * factor, where the factor is broadcast and is not trained."""
-    return Scaled.apply(x, view(factor)) if runs_on_cpu(x) else x * factor
+def rotate(x: Tensor, cos: Tensor, sin: Tensor, quarter_turn: Tensor) -> Tensor:
+    """x with each pair of channels turned by its angle. The matrix `quarter_turn` makes a pair (a, b) into (-b, a)."""
+    if runs_on_cpu(x):
+        return Rotate.apply(x, cos, sin, quarter_turn)
+    return x * cos + paddle.matmul(x, quarter_turn) * sin
+
+
+def swiglu(gate: Tensor, x: Tensor) -> Tensor:
+    return Gate.apply(gate, x) if trains_on_cpu(gate, x) else F.silu(gate) * x
 
 
 def seed_dropout(*seeds: int) -> None:

@@ -26,9 +26,7 @@ class Optimizer:
     def __init__(self, network: Network, settings: OptimizerSettings) -> None:
         self.settings = settings
         self.parameters = [parameter for parameter in network.parameters() if not parameter.stop_gradient]
-        for part, ratio in network.rate_ratios(settings):
-            for parameter in part.parameters():
-                parameter.optimize_attr["learning_rate"] = ratio
+        network.set_rates(settings)
         self.adamw = paddle.optimizer.AdamW(
             settings.learning_rate,
             settings.beta1,

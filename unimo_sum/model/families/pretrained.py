@@ -24,7 +24,7 @@ LORA_RANK, LORA_SCALE, LORA_RATE = 16, 2.0, 5e-4
 OUTPUT_TABLE = "lm_head.weight"
 UNIMOS_OWN = {  # settings, and the one value of each that these families honour
     **dict.fromkeys(["num_layers", "objective", "copy_head", "stretch_positions", "tasks"]),
-    **asdict(VocabularySettings()),
+    **asdict(VocabularySettings(extend_vocab=False)),
     "copy_head_lr_ratio": OptimizerSettings().copy_head_lr_ratio,
     "long_source": "truncate",
 }
@@ -52,6 +52,10 @@ class PretrainedFolder(ModelFolder):
         """The folder that holds the config, the tokenizer and the weights."""
         return self.base or self
 
+    @property
+    def files(self) -> list[Path]:
+        return super().files + (self.base.files if self.base else [])
+
     def with_adapter(self, path: Path, adapter: Adapter) -> "PretrainedFolder":
         return replace(self, path=path, adapter=adapter._replace(revision=self.revision), base=self)
 
@@ -61,9 +65,9 @@ class PretrainedFolder(ModelFolder):
                 raise UserError(f"--{flag} is for UNIMO and BERT, not for a {self.model_type} model. Leave it out.")
 
     def suit(self, recipe: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-        if recipe.get("copy_head") or recipe.get("extend_vocab"):
+        if any(recipe.get(flag) for flag in ("copy_head", "objective", "extend_vocab")):
             raise UserError(f"That recipe is for UNIMO and BERT. For a {self.model_type} model, use --config lora.")
-        suited = {"learning_rate": LORA_RATE, "label_smoothing": 0.0, **recipe}
+        suited = {"learning_rate": LORA_RATE, "label_smoothing": 0.0, "extend_vocab": False, **recipe}
         if self.adapter:
             suited["lora_rank"] = self.adapter.rank
         if given.get("lora_rank") == 0:  # an adapter's rate would undo what the model knows
@@ -104,7 +108,9 @@ class PretrainedFolder(ModelFolder):
                 weights = {parameter.name: parameter.numpy() for parameter in network.parameters()}
                 write_arrays(folder / "model.safetensors", weights, {"format": "pt"})
 
-        return Adapted(self.format(), config, config.max_position_embeddings, build, save)
+        return Adapted(
+            self.format(), config, config.max_position_embeddings, build, save, (self.whole.path,) if rank else ()
+        )
 
     def load(self) -> "Network":
         network, factors = self.read_network(self.config)
@@ -115,11 +121,11 @@ class PretrainedFolder(ModelFolder):
     def read_network(self, config: Any) -> tuple["Network", dict[str, Factors]]:
         """The whole model's network, and the adapter's factors if there is one."""
         weights = self.read_weights()
-        table, output = weights.get(self.word_table[0]), weights.get(OUTPUT_TABLE)
         # As in Transformers, two stored tables that differ are both used, whatever the config says.
-        if table is not None and output is not None and not np.array_equal(table, output):
+        if OUTPUT_TABLE in weights and not np.array_equal(weights[self.word_table[0]], weights[OUTPUT_TABLE]):
             config = replace(config, tie_word_embeddings=False)
-        del table, output
+        if config.tie_word_embeddings:
+            weights.pop(OUTPUT_TABLE, None)
         network = self.new_network(config)
         stored = (weights.get(config.stored_name(name)) for name, _ in network.named_parameters())
         network.base_fingerprint = fingerprint(array for array in stored if array is not None)

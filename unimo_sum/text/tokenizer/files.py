@@ -19,8 +19,8 @@ def filler_token(token_id: int) -> str:
 
 def read_folder(folder: Path) -> tuple[dict[str, int], dict[str, Any]]:
     """The vocabulary, and the options of `Tokenizer` that the folder sets."""
-    if not (folder / "vocab.txt").is_file():
-        cause = "has no vocab.txt" if folder.is_dir() else "is not a folder"
+    if not any((folder / name).is_file() for name in ("vocab.txt", "tokenizer.json")):
+        cause = "has no vocab.txt or tokenizer.json" if folder.is_dir() else "is not a folder"
         raise UserError(f"The tokenizer path {folder} {cause}. Give the folder of a UNIMO or BERT tokenizer.")
     config = read_json(folder / "tokenizer_config.json") | read_json(folder / "special_tokens_map.json")
     if config.get(FORMAT_KEY, FORMAT_VERSION) != FORMAT_VERSION:
@@ -30,14 +30,16 @@ def read_folder(folder: Path) -> tuple[dict[str, int], dict[str, Any]]:
     if options.get("model_max_length", 0) > _NO_LIMIT:
         del options["model_max_length"]
 
-    # Not splitlines(): U+2028 is a token of bert-base-chinese.
-    lines = _read_text(folder / "vocab.txt").rstrip("\n").split("\n")
-    if "\t" in lines[0]:
-        vocab = dict(_token_and_id(line, number, folder) for number, line in enumerate(lines, 1))
+    if (folder / "vocab.txt").is_file():
+        # Not splitlines(): U+2028 is a token of bert-base-chinese.
+        lines = _read_text(folder / "vocab.txt").rstrip("\n").split("\n")
+        is_unimos = "\t" in lines[0]
+        numbered = (_token_and_id(line, number, folder) for number, line in enumerate(lines, 1))
+        vocab = dict(numbered) if is_unimos else {token: token_id for token_id, token in enumerate(lines)}
     else:
-        vocab = {token: token_id for token_id, token in enumerate(lines)}
-        # bert-base-chinese claims to be cased, but would turn every capitalized word into [UNK].
-        options["do_lower_case"] = options.get("do_lower_case", False) or not _has_capitals(lines)
+        (vocab, options["do_lower_case"]), is_unimos = _read_wordpiece(folder / "tokenizer.json"), False
+    if not is_unimos:  # bert-base-chinese claims to be cased, but would turn every capitalized word into [UNK]
+        options["do_lower_case"] = options.get("do_lower_case", False) or not _has_capitals(list(vocab))
     # PaddleNLP's gen_encode never cuts text into added tokens, so a model has not learnt them.
     for token, token_id in read_json(folder / "added_tokens.json").items():
         vocab.setdefault(token if token in options.values() else filler_token(token_id), token_id)
@@ -52,6 +54,18 @@ def write_folder(folder: Path, vocab: dict[str, int], options: dict[str, Any]) -
     (folder / "tokenizer_config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
     for stale in ("special_tokens_map.json", "added_tokens.json"):  # they would override what was just written
         (folder / stale).unlink(missing_ok=True)
+
+
+def _read_wordpiece(path: Path) -> tuple[dict[str, int], bool]:
+    """The vocabulary of a tokenizer.json, which is all that Transformers 5 saves, and whether it lowers the case."""
+    content = read_json(path)
+    model, normalizer = content.get("model") or {}, content.get("normalizer") or {}
+    if model.get("type", "WordPiece") != "WordPiece" or not isinstance(model.get("vocab"), dict):
+        raise UserError(f"{path} is not a WordPiece tokenizer. Give the folder of a UNIMO or BERT tokenizer.")
+    added = {filler_token(token["id"]): token["id"] for token in content.get("added_tokens", ())}
+    known = set(model["vocab"].values())
+    vocab = model["vocab"] | {token: token_id for token, token_id in added.items() if token_id not in known}
+    return vocab, bool(normalizer.get("lowercase"))
 
 
 def _token_and_id(line: str, number: int, folder: Path) -> tuple[str, int]:

@@ -20,10 +20,10 @@ class Rotation(NamedTuple):
 
     cos: Tensor  # [tokens, 1, head_size]
     sin: Tensor
-    quarter_turn: Tensor  # [head_size, head_size], which makes each pair (a, b) into (-b, a)
+    quarter_turn: Tensor  # [head_size, head_size]
 
     def __call__(self, heads: Tensor) -> Tensor:
-        return ops.times(heads, self.cos) + ops.times(paddle.matmul(heads, self.quarter_turn), self.sin)
+        return ops.rotate(heads, *self)
 
     def at(self, rows: Tensor) -> "Rotation":
         return Rotation(paddle.gather(self.cos, rows), paddle.gather(self.sin, rows), self.quarter_turn)
@@ -63,7 +63,7 @@ class FeedForward(nn.Layer):
         self.down_proj = ops.Linear(wide, size, config.mlp_bias, transposed=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.down_proj(ops.ACTIVATIONS["silu"](self.gate_proj(x)) * self.up_proj(x))
+        return self.down_proj(ops.swiglu(self.gate_proj(x), self.up_proj(x)))
 
 
 class DecoderLayer(nn.Layer):

@@ -9,7 +9,7 @@ from paddle import Tensor, nn
 
 from unimo_sum.batching.batch import Batch
 from unimo_sum.model import ops
-from unimo_sum.model.attention import Attention, batch_attention
+from unimo_sum.model.attention import Attention, Bias, batch_attention
 from unimo_sum.model.families.seq2seq.config import Seq2SeqConfig
 from unimo_sum.model.families.seq2seq.step import Seq2SeqStep
 from unimo_sum.model.network import Logits, Network
@@ -121,10 +121,12 @@ class Stack(nn.Layer):
     def finish(self, hidden: Tensor) -> Tensor:
         return ops.dropout(self.layer_norm(hidden), self.config.dropout * self.training * self.config.is_t5)
 
-    def bias(self, distances: np.ndarray) -> Tensor | None:
+    @property
+    def bias(self) -> Bias | None:
+        return None if self.relative_bias is None else self.look_up_bias
+
+    def look_up_bias(self, distances: np.ndarray) -> Tensor:
         """What T5 adds to the scores: [..., heads, queries, keys], from the distances [..., queries, keys]."""
-        if self.relative_bias is None:
-            return None
         heads, buckets = self.config.num_attention_heads, self.config.buckets(distances, not self.decodes)
         rows = buckets[..., None, :, :] * heads + np.arange(heads)[:, None, None]
         return ops.take(self.relative_bias.weight.reshape([-1, 1]), paddle.to_tensor(rows)).squeeze(-1)
