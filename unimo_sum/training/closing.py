@@ -31,15 +31,15 @@ def closing_lines(run: Prepared, choice: Choice, stopped: bool, notes: Sequence[
         for row in (report.rows[index] for index in spread(len(report.rows), SAMPLES)):
             texts = {"  - article": row.source, "    title  ": row.references[0], "    model  ": row.prediction}
             yield from (f"{label}  {one_line(text)}" for label, text in texts.items())
-        unfinished = report.faults["predictions"].unfinished or 0
-        if unfinished > MOST_UNFINISHED and not choice.keeps_the_start:
-            flag = "--max_minutes" if state.is_cut else "--max_steps or --epochs"
-            yield f"\nNOT READY: {unfinished:.0f}% of the summaries of {choice.model} never end."
-            yield f"Train for longer, with a higher {flag}."
-            return
         yield ""
         if state.base_summarizes:
             yield against_the_start(run, choice)
+        unfinished = report.faults["predictions"].unfinished or 0
+        if unfinished > MOST_UNFINISHED and not choice.keeps_the_start:
+            flag = "--max_minutes" if state.is_cut else "--max_steps or --epochs"
+            yield f"NOT READY: {unfinished:.0f}% of the summaries of {choice.model} never end."
+            yield f"Train for longer, with a higher {flag}."
+            return
         yield report.verdict
     elif run.settings.run.do_eval:
         yield "\nThe model was not scored, so there is no verdict."

@@ -107,6 +107,8 @@ def request_of(rows: Data | None, eval_data: Data | None, config: str | None, se
     if unused := values.keys() - NAMES:
         logger.info("Training has no use for these settings of %s: %s.", config, ", ".join(sorted(unused)))
     if config and is_recipe(config):
+        if "model_name_or_path" not in values | flags:
+            raise UserError(f"--config {config} names no model. Give --model_name_or_path, such as Qwen/Qwen3-0.6B.")
         return Request(rows, eval_data, flags, config={}, recipe=values)
     return Request(rows, eval_data, flags, config=values, recipe={})
 
