@@ -25,7 +25,7 @@ from unimo_sum.runtime.onnx_runtime import onnxruntime
 from unimo_sum.runtime.startup import quietly
 
 OPSET = 17
-ALIGNMENT = 64  # bytes. A tensor that is no larger stays in the graph, where the inference of shapes can read it
+ALIGNMENT = 64  # bytes
 
 
 class Traced(NamedTuple):
@@ -131,7 +131,7 @@ def save(traced: Traced, files: Mapping[str, Path], weights_file: Path) -> None:
 
         def initializer(name: str) -> onnx.TensorProto:
             array = np.asarray(traced.weights[name], order="C")
-            if array.nbytes <= ALIGNMENT:
+            if array.nbytes <= ALIGNMENT or array.dtype == np.int64:  # the inference of shapes reads these
                 return numpy_helper.from_array(array, name)
             data.write(bytes(-data.tell() % ALIGNMENT))
             tensor = onnx.TensorProto(name=name, dims=array.shape, data_location=onnx.TensorProto.EXTERNAL)

@@ -62,6 +62,7 @@ class Rewriter:
     def __init__(self, weights: dict[str, ArrayLike]) -> None:
         self.weights, self.count = weights, 0
         self.nodes: list[onnx.NodeProto] = []
+        self.makers: dict[str, onnx.NodeProto] = {}  # the node of the old graph that gives each value
         self.tables: dict[str, tuple[str, str, str]] = {}  # a weight's bytes, and its factors by output and by input
 
     def new_name(self) -> str:
@@ -80,40 +81,52 @@ class Rewriter:
         weight = np.asarray(self.weights[product.input[1]])
         return weight.T if any(each.name == "transB" and each.i for each in product.attribute) else weight
 
-    def multiply(self, products: Sequence[onnx.NodeProto], seen: Channels) -> None:
-        """One product for the layers that share an input, as queries, keys and values do."""
-        x, name = products[0].input[:2]
-        weights = [self.weight_of(product) for product in products]
-        widths, mean = [each.shape[1] for each in weights], seen.mean
-        weight = np.hstack(weights)
-        bias = np.hstack(
-            [
-                np.asarray(self.weights[product.input[2]]).ravel() if product.input[2:] else np.zeros(width)
-                for product, width in zip(products, widths, strict=True)
-            ]
-        )
-        if seen.least >= LEAST_ACTIVATION:
-            codes, scale = in_bytes(weight)
-            bias = bias + mean @ (weight - codes * scale)  # what rounding takes from an average row
-            zero, steps, least, sizes = LOW_ZERO, 255 - LOW_ZERO, -LEAST_ACTIVATION / LOW_ZERO, x
-            shrink = np.ones_like(mean)
-        else:
-            shrink = np.sqrt(floored(weight.std(1)) / floored(seen.deviation))
-            (codes, scale), bias = in_bytes(weight / shrink[:, None]), bias + mean @ weight
-            x = self.add("Mul", self.add("Sub", x, self.constant(mean)), self.constant(shrink))
-            zero, steps, least, sizes = MIDDLE, LIMIT, TINY, self.add("Abs", x)
-        table = self.tables[name] = self.constant(codes, np.int8), self.constant(scale), self.constant(shrink)
+    def evened(self, x: str, weights: Sequence[np.ndarray], sizes: np.ndarray) -> tuple[str, np.ndarray]:
+        """`x` with its channels brought closer in size, and the factor of each, which the weights must undo."""
+        maker = self.makers.get(x)
+        if maker and maker.op_type == "Mul" and all(name in self.makers for name in maker.input):
+            return x, np.ones_like(sizes)  # a gated activation: its peaks move from channel to channel
+        deviation = np.sqrt(np.mean([weight.var(1) for weight in weights], axis=0))
+        shrink = np.sqrt(floored(deviation) / floored(sizes))
+        if maker and maker.op_type == "Mul" and maker.input[1] in self.weights:  # an RMS norm's gain takes it for free
+            return self.add("Mul", maker.input[0], self.constant(np.asarray(self.weights[maker.input[1]]) * shrink)), shrink
+        return self.add("Mul", x, self.constant(shrink)), shrink
 
-        step = self.add("Mul", self.add("ReduceMax", sizes, axes=[1]), self.constant(1 / steps))
-        step = self.add("Max", step, self.constant(least))  # [rows, 1]
-        steps_flat, zero_point = self.add("Reshape", step, self.constant([-1], np.int64)), self.constant(zero, np.uint8)
-        zeros = self.add("Expand", zero_point, self.add("Shape", steps_flat))
-        factors = [self.add("QuantizeLinear", x, steps_flat, zeros, axis=0), table[0], self.constant(1), table[1]]
-        y = self.add("Mul", self.add("MatMulIntegerToFloat", *factors, zero_point, domain="com.microsoft"), step)
-        outputs = [product.output[0] for product in products]
-        y = self.add("Add", y, self.constant(bias), outputs=outputs if len(outputs) == 1 else ())
-        if len(outputs) > 1:
-            self.add("Split", y, self.constant(widths, np.int64), outputs=outputs, axis=1)
+    def in_steps(self, x: str, one_sided: bool) -> tuple[str, str, str]:
+        """`x` as bytes, the size of a step in each row, and the byte that stands for zero."""
+        peak = self.add("ReduceMax", x, axes=[1])
+        if one_sided:
+            zero, step = LOW_ZERO, self.add("Mul", peak, self.constant(1 / (255 - LOW_ZERO)))
+            step = self.add("Max", step, self.constant(-LEAST_ACTIVATION / LOW_ZERO))
+        else:
+            peak = self.add("Max", peak, self.add("Neg", self.add("ReduceMin", x, axes=[1])), self.constant(TINY))
+            zero, step = MIDDLE, self.add("Mul", peak, self.constant(1 / LIMIT))
+        steps, zero_point = self.add("Reshape", step, self.constant([-1], np.int64)), self.constant(zero, np.uint8)
+        zeros = self.add("Expand", zero_point, self.add("Shape", steps))
+        return self.add("QuantizeLinear", x, steps, zeros, axis=0), step, zero_point
+
+    def multiply(self, products: Sequence[onnx.NodeProto], seen: Channels) -> None:
+        """The products of the layers that share an input, as queries, keys and values do."""
+        x, weights = products[0].input[0], [self.weight_of(product) for product in products]
+        one_sided, shrink = seen.least >= LEAST_ACTIVATION, np.ones_like(seen.mean)
+        # Without a bias to take it, the mean would cost another pass over the output.
+        centred = not one_sided and all(product.input[2:] for product in products)
+        if not one_sided:
+            x, shrink = self.evened(x, weights, seen.deviation if centred else np.hypot(seen.mean, seen.deviation))
+        if centred:
+            x = self.add("Sub", x, self.constant(seen.mean * shrink))
+        x, step, zero_point = self.in_steps(x, one_sided)
+
+        for product, weight in zip(products, weights, strict=True):
+            codes, scale = in_bytes(weight / shrink[:, None])
+            table = self.constant(codes, np.int8), self.constant(scale), self.constant(shrink)
+            self.tables[product.input[1]] = table
+            y = self.add("MatMulIntegerToFloat", x, table[0], step, table[1], zero_point, domain="com.microsoft")
+            if product.input[2:]:
+                # What an average row loses: its mean, or else what rounding takes from the weights.
+                lost = seen.mean @ weight - (0 if centred else (seen.mean * shrink) @ codes * scale)
+                self.add("Add", y, self.constant(np.asarray(self.weights[product.input[2]]).ravel() + lost))
+            self.nodes[-1].output[0] = product.output[0]
 
     def look_up(self, lookup: onnx.NodeProto) -> None:
         """Word embeddings: from the bytes of the vocabulary's product, if they are tied to it."""
@@ -137,6 +150,7 @@ def quantize(
     """Rewrite `graphs` in place. `seen` has the input of each dense layer, by the name of its weight."""
     new = Rewriter(weights)
     for graph in graphs:
+        new.makers = {name: node for node in graph.node for name in node.output}
         by_input, replacements = defaultdict(list), dict[str, list[onnx.NodeProto]]()
         for node in graph.node:
             if node.op_type == "Gemm" and node.input[1] in seen and min(np.shape(weights[node.input[1]])) >= SMALLEST:

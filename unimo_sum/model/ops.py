@@ -297,7 +297,7 @@ class RMSNorm(nn.Layer):
         if runs_on_cpu(x):
             return RootMeanSquare.apply(x, self.weight, self.epsilon)
         x = x.astype("float32")
-        return x / paddle.sqrt((x * x).mean(-1, keepdim=True) + self.epsilon) * self.weight
+        return x / paddle.sqrt(x.pow(2).mean(-1, keepdim=True) + self.epsilon) * self.weight  # as ONNX Runtime fuses it
 
 
 class LayerNorm(nn.Layer):

@@ -16,6 +16,7 @@ from unimo_sum.model.cached import CacheShape
 from unimo_sum.model.config import BLOCK
 
 BANNED = -1e9
+SOFTMAX_RANGE = 64.0
 
 
 class Inputs(dict[str, Tensor]):
@@ -38,6 +39,13 @@ def for_each_head(mask: Tensor, heads: int) -> Tensor:
     return paddle.concat([mask] * heads, axis=1) if paddle.in_dynamic_mode() else mask
 
 
+def masked_softmax(scores: Tensor) -> Tensor:
+    """Paddle puts a floor under a softmax's scores. Without it ONNX Runtime underflows, which is six times slower."""
+    if not paddle.in_dynamic_mode():
+        scores = paddle.maximum(scores, scores.max(-1, keepdim=True) - SOFTMAX_RANGE)
+    return F.softmax(scores)
+
+
 @dataclass(frozen=True)
 class Queries:
     """Some of the fed tokens: what they see, and their order by head."""
@@ -53,7 +61,7 @@ class Queries:
         query = by_head(queries * self.scale, self.head_order, size)
         parts = [paddle.matmul(query, part, transpose_y=True) for part in keys]
         scores = paddle.concat(parts, axis=3) if len(keys) > 1 else parts[0]
-        weights = [F.softmax(scores if self.mask is None else scores + self.mask)]
+        weights = [F.softmax(scores) if self.mask is None else masked_softmax(scores + self.mask)]
         if len(keys) > 1:
             lengths = [part.shape[2] if paddle.in_dynamic_mode() else paddle.shape(part)[2] for part in keys]
             weights = paddle.split(weights[0], lengths, axis=3)
