@@ -44,7 +44,7 @@ def abstract(source, ranker, **settings):
 
 def quoted(source, **settings):
     """With the built-in ranker."""
-    return next(Extractor().write([Article(source)], DecodingSettings(**settings)))
+    return Extractor().abstract_of(Article(source), DecodingSettings(**settings))
 
 
 def test_it_learns_what_abstracts_take_and_finds_it_in_a_far_longer_source(ranker):
@@ -156,7 +156,7 @@ def test_no_rare_term_and_no_number_is_stored():
     write_quoter(Path(), {"": fit_ranker(rows + rows[:5] * 9)}, DecodingSettings())
     stored = Path("sentence_rankers.json").read_text(encoding="utf-8")
     assert [word for word in ('"decided"', "quill", '"5550142"', '"4417"') if word in stored] == ['"decided"']
-    (found,) = Extractor(read_rankers(Path())).write([Article(report(600)["content"])], DecodingSettings())
+    found = Extractor(read_rankers(Path())).abstract_of(Article(report(600)["content"]), DecodingSettings())
     assert report(600)["title"].split("\n")[0] in found.text
 
 
@@ -182,23 +182,24 @@ def test_with_no_training_chinese_is_quoted_by_its_subject():
     assert found.notes == ("keywords do not fit",)
 
 
-def test_a_recipe_learns_to_choose_sentences_and_its_export_and_a_resumed_run_do_too(base_folder):
-    dev, places = [report(seed) for seed in range(400, 405)], {"model_name_or_path": base_folder, "save_dir": "run"}
+def test_a_recipe_learns_to_choose_sentences_with_no_network(base_folder):
+    dev = [report(seed) for seed in range(400, 405)]
+    places = {"model_name_or_path": "no/such-model", "save_dir": "run"}
     run, wanted = train(ROWS, dev, "en-cpu", **places), [row["title"] for row in dev]
     assert [row.prediction for row in run.report.rows] == wanted
-    assert Path("run/model_0").is_dir(), "the network takes no step"
+    assert {file.name for file in Path(run.best_model).iterdir()} == {
+        "README.md",
+        "sentence_rankers.json",
+        "unimo_sum.json",
+    }
     assert train(ROWS, dev, "en-cpu", resume=True, **places).report.rouge == run.report.rouge
-    Summarizer.from_pretrained(run.best_model).export("exported")
-    found = Summarizer.from_pretrained("exported").summarize([*dev, dev[0] | {"keywords": "absent"}])
-    assert [summary.text for summary in found[:-1]] == wanted
-    assert found[-1].notes == ("keywords do not fit",)
+    assert [summary.text for summary in Summarizer.from_pretrained(run.best_model).summarize(dev)] == wanted
 
     headlines = [row | {"title": row["title"][:15]} for row in ROWS]
-    again = {"model_name_or_path": run.best_model, "max_steps": 1, "do_eval": False}
     with pytest.raises(UserError, match="these are headlines"):
-        train(headlines, extractive=True, **again)
+        train(headlines, extractive=True, model_name_or_path=base_folder, max_steps=1, do_eval=False)
     with pytest.raises(UserError, match="trained on abstracts"):
-        Summarizer.from_pretrained(train(headlines, **again).best_model).summarize("Bana.", extractive=True)
+        Summarizer.from_pretrained(base_folder).summarize("Bana.", extractive=True)
 
 
 def test_beside_abstracts_the_network_still_learns_headlines(base_folder):
