@@ -38,8 +38,8 @@ RUNS = [
     "](/",
     "*a",
 ]
-RUNS += ["> ", "<Paragraph>"]
-OPENINGS = {"text": "新", "HTML": "<p>新", "Markdown": "# 新\n"}
+RUNS += ["> ", "<Paragraph>", "<div>", "<sup>", "<del>1</del>", "<script>", "<td>"]
+OPENINGS = {"text": "新", "HTML": "<p>新", "Markdown": "# 新\n\n"}
 FILES = {  # a first line, and a line to repeat with its number
     "quotes.tsv": ("content\ttitle\n", 'a{}"\t"b\n'),
     "open_quote.csv": ('content,title\n"', "a{},b\n"),

@@ -28,6 +28,7 @@ HTML = {
     '<img src="a.png">': "",
     "<p>标签是商品的身份证。</p>": "标签是商品的身份证。",
     "新桥通车。<script>count(7)</script>限高4米。": "新桥通车。限高4米。",
+    "新桥<input type=hidden value=7>通车": "新桥通车",
     "导语<p>正文</p>": "导语\n正文",
     "<pre>a = 1\nb = 2</pre>": "a = 1\nb = 2",
     # Numbers
@@ -102,6 +103,7 @@ ORDINARY = [
     "Put <style> before the rules and </style> after them.",
     "The <em> element stresses a word, until </em> ends it.",
     '<video src="a.mp4"> no longer plays by itself. Users must click.',
+    "排版常用<p>和<div>。<p>是段落。",
     "Write “<br>” for a new line.",
 ]
 

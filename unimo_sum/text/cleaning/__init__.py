@@ -8,7 +8,7 @@ from typing import Literal
 
 from unimo_sum.summary import MUCH_CLEANED
 from unimo_sum.text.cleaning.browser import shown_text
-from unimo_sum.text.cleaning.characters import ordinary_characters, without_entities
+from unimo_sum.text.cleaning.characters import LOOK_ALIKES, ordinary_characters, without_entities
 from unimo_sum.text.cleaning.corpora import is_segmented, join_words, with_line_breaks, without_corpus_marks
 from unimo_sum.text.cleaning.markdown import is_markdown, markdown_html
 from unimo_sum.text.cleaning.tags import html_of, is_page
@@ -17,7 +17,8 @@ from unimo_sum.text.wrapping import unwrap
 __all__ = ["Markup", "clean", "clean_summary", "cleaning_notes", "is_segmented"]
 
 Markup = Literal["html", "markdown", "none"]
-MAY_BE_MARKUP = re.compile(r"[<&*#`|\]]|^---\n|^\+\+\+\n")
+MAY_BE_MARKUP = re.compile(r"[<&*#`|\]]")
+MAY_NEED_CLEANING = re.compile(rf"[<&*#`|\]\n_\ue40c{LOOK_ALIKES}]")  # most rows of a corpus have none of these
 NEVER_WORDS = re.compile(
     r"<(script|style|svg|title)\b(?:(?!<\1\b).)*?</\1|<!--(?:(?!<!--).)*?-->|<[^<>]*>|&#?\w+;|\]\([^\s()\]]*|NEWLINE_CHAR",
     re.I | re.S,
@@ -46,17 +47,16 @@ def plain_text(text: str, markup: Markup | None, segmented: bool | None) -> str:
         text = shown_text(text)
     elif markup == "markdown":
         text = markdown_text(text, keep_lines=False)
-    elif markup is None:
-        text = without_plain_markup(without_corpus_marks(text))
-    text = ordinary_characters(text)
+    if MAY_NEED_CLEANING.search(text):
+        text = ordinary_characters(text if markup else without_plain_markup(without_corpus_marks(text)))
     if segmented is None:
-        segmented = is_segmented([text])
+        segmented = " " in text and is_segmented([text])
     return join_words(text) if segmented else text
 
 
 def without_plain_markup(text: str) -> str:
     """The text without what is plainly markup. Its line breaks count, unless it is a whole page."""
-    if not MAY_BE_MARKUP.search(text):
+    if not (MAY_BE_MARKUP.search(text) or text.startswith(("---", "+++"))):
         return text
     if text.startswith("&lt;") and is_page(unescaped := without_entities(text)):  # escaped whole, as in a feed
         text = unescaped

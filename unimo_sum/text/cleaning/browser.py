@@ -36,6 +36,8 @@ MARKS = re.compile(f"[{GAP}{RAISE}{LOWER}{LEVEL}]")
 WRAPPED_CHINESE = re.compile(rf"(?<=[{CJK}])[ \t\r]*\n\s*(?=[{CJK}])")
 
 TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*)(\s?)", re.I | re.S)
+ATTRIBUTE = r"""\s+[^\s<>=]+(?:=(?:"[^"<]*"|'[^'<]*'|[^\s<>"']*))?"""
+EXTRA_ATTRIBUTES = re.compile(rf"(<\w+(?:{ATTRIBUTE}){{200}})(?:{ATTRIBUTE})+(?=\s*/?[<>])")
 NEVER_NESTED = {"br", "col", "dd", "dt", "hr", "img", "input", "li", "link", "meta", "option", "p", "td", "th", "tr"}
 REOPENED = {"a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
 MOST_OPEN, REOPENED_COST = 512, 16
@@ -65,6 +67,7 @@ def shallow_parts(page: str) -> Iterator[str]:
     """
     if re.match(r"\s*<t[dhr][\s>]", page, re.I):  # cells outside a table would run together
         page = "<table>" + page
+    page = EXTRA_ATTRIBUTES.sub(r"\1", page)  # each is compared with all before it
     start, opening, cost = 0, "", 0
     still_open: dict[str, list[int]] = {}
     for tag in TAG.finditer(page):

@@ -23,7 +23,8 @@ UNSEEN = str.maketrans({"\xad": "", "\u200b": ""})  # places where a line may br
 ORDINARY = {
     code: unicodedata.normalize("NFKC", chr(code)) for code in (*KANGXI_RADICALS, *COMPATIBILITY_IDEOGRAPHS, *LIGATURES)
 }
-LOOK_ALIKE = re.compile("[\xad\u200b\u2e80-\u2fd5\uf900-\ufb06]")
+LOOK_ALIKES = "\xad\u200b\u2e80-\u2fd5\uf900-\ufb06"
+LOOK_ALIKE = re.compile(f"[{LOOK_ALIKES}]")
 
 
 def ordinary_characters(text: str) -> str:

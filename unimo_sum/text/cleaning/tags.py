@@ -97,8 +97,11 @@ class TagReader:
             return False
         if hides:
             return is_closed and (stands_apart or self.in_page)
-        if self.in_page or name == "br" or (name == "img" and has_values):
+        is_void = name == "img" or (name == "input" and "hidden" in tag["attributes"])
+        if self.in_page or name == "br" or (is_void and has_values):
             return True
+        if self.mentioned[name] and not is_closed:
+            return False
         if is_closed and name not in BLOCKS:
             return is_element(name) or has_values or stands_apart or ":" in name
         if is_closed and last_end and self.text[last_end.end() : last_end.end() + 1] in "<\n":
