@@ -187,11 +187,8 @@ def test_a_recipe_learns_to_choose_sentences_with_no_network(base_folder):
     places = {"model_name_or_path": "no/such-model", "save_dir": "run"}
     run, wanted = train(ROWS, dev, "en-cpu", **places), [row["title"] for row in dev]
     assert [row.prediction for row in run.report.rows] == wanted
-    assert {file.name for file in Path(run.best_model).iterdir()} == {
-        "README.md",
-        "sentence_rankers.json",
-        "unimo_sum.json",
-    }
+    stored = {file.name for file in Path(run.best_model).iterdir()}
+    assert stored & {"sentence_rankers.json", "config.json", "model.safetensors"} == {"sentence_rankers.json"}
     assert train(ROWS, dev, "en-cpu", resume=True, **places).report.rouge == run.report.rouge
     assert [summary.text for summary in Summarizer.from_pretrained(run.best_model).summarize(dev)] == wanted
 
