@@ -53,20 +53,23 @@ setup(
         "numpy>=2.2.5,<3",  # from here on, an array made from a tensor can be written to
         "onnxruntime>=1.23,<2",  # from here on, it can be handed its weights in memory
         "openai>=2,<4",
-        "openpyxl>=3.1,<4",
+        "openpyxl>=3.1.3,<4",
         "prometheus-client>=0.20,<1",
         "psutil>=5.9,<8",
         "pyarrow>=16",
         "pydantic>=2.10,<3",
+        "pypdfium2>=5,<6",
+        "pysubs2>=1.7,<2",
+        "python-docx>=1.1,<2",
         "pyyaml>=6,<7",
         "rapidfuzz>=3,<5",
         "requests>=2.31,<3",
-        "rich>=13",
         "rouge>=1.0.1,<2",
         "sacrebleu>=2.4,<3",
         "safetensors>=0.6,<1",
         "selectolax>=1.0,<2",
         "tokenizers>=0.20,<1",  # 1.0 has no offsets
+        "tqdm>=4.66,<5",
         "uvicorn>=0.30,<1",
     ],
     extras_require={

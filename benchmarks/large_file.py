@@ -20,7 +20,7 @@ import numpy as np
 
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.splitting import count_shared, hold_out
+from unimo_sum.data.splitting import groups_of, hold_out
 from unimo_sum.data.spool import spool
 
 
@@ -55,7 +55,7 @@ def main() -> None:
         with measured(f"read and spool {args.rows:,}"):
             pairs = spool(read_records(str(path), settings, need_target=True))
     with measured("count shared rows"):
-        shared = count_shared(pairs, dev)
+        shared = np.isin(*groups_of(dev, pairs)).sum()
     with measured("hold out 1%"):
         held = len(hold_out(pairs, 0.01, seed=0)[1])
     with measured("read 100,000 random rows"):

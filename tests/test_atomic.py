@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import stat
@@ -9,7 +10,7 @@ import pytest
 
 from tests.conftest import ROOT
 from unimo_sum import UserError
-from unimo_sum.runtime.atomic import atomic_path, claim_output, is_within, replace_all
+from unimo_sum.runtime.atomic import atomic_path, claim_output, is_within, refuse_existing, replace_all
 
 KILLED_WHILE_WRITING = """
 import os, sys
@@ -71,3 +72,32 @@ def test_is_within(tmp_path, monkeypatch, path, within):
     Path("run/a").mkdir(parents=True)
     Path("link").symlink_to("run/a")
     assert is_within(path, "run") == within
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_an_output_is_claimed_where_the_file_system_has_no_locks(monkeypatch, code):
+    def flock(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    with claim_output("--out", "file"), pytest.raises(UserError, match=r"\.held"), claim_output("--out", "file"):
+        pass
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(("platform", "is_private"), [("linux", True), ("win32", False)])
+def test_on_windows_a_new_file_is_made_in_a_folder_that_inherits_its_rights(monkeypatch, platform, is_private):
+    monkeypatch.setattr("sys.platform", platform)
+    with atomic_path(Path("file")) as scratch:
+        scratch.touch()
+        assert (stat.S_IMODE(scratch.parent.stat().st_mode) == 0o700) == is_private
+
+
+def test_only_a_file_with_something_in_it_needs_overwrite():
+    Path("empty").touch()
+    Path("full").write_text("work")
+    for output in ("new", "empty", "-", os.devnull):
+        refuse_existing("--out", output, overwrite=False)
+    refuse_existing("--out", "full", overwrite=True)
+    with pytest.raises(UserError, match="--overwrite"):
+        refuse_existing("--out", "full", overwrite=False)

@@ -18,7 +18,7 @@ from openpyxl import Workbook, load_workbook
 from tests.tiny import ROOT, TRAIN, rows_of, write_rows
 from unimo_sum.cli import COMMANDS, command_module, flags
 from unimo_sum.metrics.wording import PHRASES
-from unimo_sum.prediction.row_warnings import PLAIN_WORDS
+from unimo_sum.prediction.row_warnings import WORDS
 from unimo_sum.recipes import is_recipe, read_config
 from unimo_sum.serving import server
 from unimo_sum.settings import names
@@ -192,9 +192,9 @@ def test_flags_in_the_text_exist(page):
 
 def test_the_guides_quote_every_warning():
     english, chinese = read("docs/prediction.md"), read("docs/prediction.zh.md")
-    for phrase, (_, sentence) in PLAIN_WORDS.items():
+    for phrase, words in WORDS.items():
         assert f"`{phrase}" in english
-        assert f"`{sentence.format(12)}`" in chinese
+        assert f"`{words.chinese}`" in chinese
 
 
 @pytest.mark.parametrize("page", ["README.zh.md", "docs/your-data.md"])

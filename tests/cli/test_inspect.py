@@ -40,7 +40,7 @@ def test_with_no_model(cli, save):
             "source characters": "5 6 8 8 8",
             "sources cut": "25.0% at --max_seq_len 13, which leaves them 6 tokens",
             "titles cut": "66.7% at --max_target_len 5",
-            "suggested flags": "--max_seq_len 16 --max_target_len 6 --max_dec_len 5 --min_dec_len 2",
+            "suggested flags": "--max_seq_len 16 --max_target_len 6 --max_dec_len 9 --min_dec_len 2",
         }.items()
     )
     assert "Give --model_name_or_path" in result.out
@@ -76,10 +76,10 @@ def test_a_missing_model_only_warns(cli, save, tmp_path):
 
 
 def test_what_would_spoil_training_is_pointed_out(cli, save):
-    result = cli("inspect", save("a.jsonl", [("<p>通车</p>", "新桥今日通车，市民出行更便捷(图)")] * 3))
+    result = cli("inspect", save("a.jsonl", [("<p>通车</p>", "新桥今日通车，市民出行更便捷【快讯】")] * 3))
     assert figures(result.out)["sources cleaned"].startswith("3 (100.0%)")
     assert "--source_field title --target_field content" in result.err
-    assert "(图) on 100.0%" in result.err
+    assert "【快讯】 on 100.0%" in result.err
 
 
 def test_parallel_files_are_one_set(cli, tmp_path):

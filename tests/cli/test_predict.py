@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -66,8 +67,8 @@ def test_odd_rows_keep_their_places(predict, tmp_path, wanted):
         "source shortened",
         2,
     )
-    assert "2 of 5 rows have no words in their source" in result.err
-    assert "1 of 5 rows did not fit --max_seq_len 512, and were shortened to their opening" in result.err
+    assert "2 of 5 rows have no words in their source, and got an empty summary: rows 1, 3." in result.err
+    assert "1 of 5 rows are too long for the model, and only part of them was read: row 4." in result.err
 
 
 @pytest.mark.parametrize(
@@ -152,15 +153,14 @@ def test_tune_stores_settings_that_predict_then_uses(cli, copying_folder, articl
     Path("model/unimo_sum.json").write_text(json.dumps(stored))
 
     def rouge_l():
-        cli("predict", *model, "--predict_file", articles)
+        cli("predict", *model, "--predict_file", articles, "--overwrite")
         figures = cli("evaluate", "--predictions", "predict.txt", "--references", articles).out
         return float(next(line for line in figures.splitlines() if line.startswith("predictions")).split()[7])
 
     before = rouge_l()
-    result = cli("tune", *model, "--eval_file", articles, "--select", "score")
+    result = cli("tune", *model, "--eval_file", articles)
     assert f"{before:.2f} before, {rouge_l():.2f} after" in result.out
     assert rouge_l() > before
-    assert "--select" not in result.err
 
 
 @pytest.fixture
@@ -182,14 +182,14 @@ def test_a_second_run_into_one_output_is_refused_at_once(predict, articles, want
 
 @pytest.mark.parametrize("more_bytes", [0, 20])
 def test_an_input_cut_short_during_the_run_is_an_error(predict, tmp_path, while_predicting, more_bytes):
-    rows = [row | {"padding": "x" * 10_000} for row in short_rows(40)]  # so that no buffer holds the rest
-    size = write_rows(tmp_path / "many.jsonl", rows[:36]).stat().st_size
+    rows = [ROWS[0], *[{"content": "", "padding": "x" * 1000}] * 399]  # more than is read ahead
+    size = write_rows(tmp_path / "many.jsonl", rows[:396]).stat().st_size
     write_rows(tmp_path / "many.jsonl", rows)
     Path("predict.txt").write_text("old")
     while_predicting(lambda: os.truncate("many.jsonl", size + more_bytes))
-    result = predict("--predict_file", "many.jsonl", "--batch_size", 1, "--max_dec_len", 4)
+    result = predict("--predict_file", "many.jsonl", "--batch_size", 1, "--max_dec_len", 4, "--overwrite")
     assert (result.status, lines()) == (2, ["old"])
-    assert "had 40 rows when the run began, but now only 36" in result.err
+    assert "had 400 rows when the run began, but now only 396" in result.err
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,7 @@ def test_a_full_disk_is_named_and_the_old_output_stays(predict, tmp_path, name, 
     write_rows(tmp_path / "wide.jsonl", [row | {"padding": "x" * 5000} for row in ROWS])
     Path(name).write_text("old")
     with room_for(room):
-        result = predict("--predict_file", "wide.jsonl", "--output_path", name)
+        result = predict("--predict_file", "wide.jsonl", "--output_path", name, "--overwrite")
     assert (result.status, lines(name)) == (2, ["old"])
     assert re.fullmatch(rf"error: Could not write {name}(.partial)?: File too large. Make room.*\n", result.err)
     assert not list(Path().glob(".*"))
@@ -241,3 +241,61 @@ def test_a_summarizer_from_before_a_fork_says_what_to_do(copying_folder):
     worker.start()
     worker.join(60)
     assert worker.exitcode == 0
+
+
+def test_an_output_that_exists_is_replaced_only_when_asked(predict, articles, wanted):
+    Path("predict.txt").write_text("corrected")
+    result = predict("--predict_file", "unread.jsonl")
+    assert (result.status, lines(), "--overwrite" in result.err) == (2, ["corrected"], True)
+    assert (predict("--predict_file", articles, "--overwrite").status, lines()) == (0, wanted)
+
+
+def test_a_column_steers_only_when_it_is_named(predict, tmp_path, wanted):
+    word = TEXTS[1][:2]
+    path = write_rows(tmp_path / "tagged.jsonl", [{"content": TEXTS[0], "keywords": word, "prefix": word}])
+    flags = "--predict_file", path, "--output_path", "-"
+    result = predict(*flags)
+    assert (result.out, "--keywords_field keywords" in result.err) == (wanted[0] + "\n", True)
+    assert word not in wanted[0]
+    assert predict(*flags, "--prefix_field", "3").out.startswith(word)
+    assert word in predict(*flags, "--keywords_field", "Keywords").out
+    assert "no such column" in predict(*flags, "--keywords_field", "tags").err
+
+
+def test_changed_steering_cells_are_not_resumed(predict, tmp_path, monkeypatch):
+    def run(prefix, *more):
+        path = write_rows(tmp_path / "rows.jsonl", [{"content": TEXTS[0], "start": prefix}])
+        return predict("--predict_file", path, "--prefix_field", "start", *more)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("unimo_sum.prediction.output.added_columns", Mock(side_effect=KeyboardInterrupt))
+        run("新")
+    assert "input has changed" in run("桥", "--resume").err
+    assert "Resuming after 1 rows" in run("新", "--resume").err
+
+
+@pytest.mark.parametrize(
+    ("row", "output", "message"),
+    [
+        ({"source": "日报", "news": "新桥今日通车，市民叫好。"}, "out.txt", "--source_field news"),
+        ({"content": "长" * 40_000}, "out.xlsx", "32,767 characters"),
+    ],
+)
+def test_rows_are_refused_before_the_model_is_looked_for(cli, tmp_path, row, output, message):
+    path = write_rows(tmp_path / "rows.jsonl", [row])
+    assert (
+        message in cli("predict", "--model_name_or_path", "./gone", "--predict_file", path, "--output_path", output).err
+    )
+
+
+def test_a_base_model_is_refused(cli, copying_folder):
+    stored = Path(shutil.copytree(copying_folder, "base"), "unimo_sum.json")
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | {"summarizes": False}))
+    result = cli("predict", "--model_name_or_path", "base", "--text", TEXTS[0])
+    assert (result.status, result.out, "not been trained to summarize" in result.err) == (2, "", True)
+
+
+def test_a_row_that_lost_much_to_cleaning_says_so(predict):
+    page = f"<html><body><nav>{'首页新闻体育财经' * 9}</nav><p>{TEXTS[0]}</p></body></html>"
+    assert "words to cleaning" in predict("--text", page).err
+    assert "words to cleaning" not in predict("--text", page, "--clean", "false").err

@@ -2,9 +2,9 @@ import shlex
 
 import pytest
 
+from unimo_sum.data.columns import refuse_swapped
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.swapped import refuse_swapped
 from unimo_sum.data.tags import frequent_tags
 from unimo_sum.errors import UserError
 
@@ -37,9 +37,22 @@ def test_a_few_short_sources_are_no_mistake(pairs):
 def test_frequent_tags_are_named_with_the_flag_that_drops_them():
     titles = ["通车(图)", "通车 （图）", "【快讯】通车(图)"] * 4 + ["通车(一)", "通(图)车"] + ["通车"] * 6
     warning = frequent_tags(titles)
-    assert "(图) on 60.0%, 【快讯】 on 20.0%." in warning
-    tags = shlex.split(warning.partition("--drop_tags")[2])
+    assert "【快讯】 on 20.0%." in warning and "图" not in warning
+    tags = [*shlex.split(warning.partition("--drop_tags")[2]), "(图)"]
     records = read_records([{"content": "甲(图)", "title": title} for title in titles], FileSettings(drop_tags=tags))
     kept = [(record.source, *record.references) for record in records]
     assert set(kept) == {("甲(图)", "通车"), ("甲(图)", "通车(一)"), ("甲(图)", "通(图)车")}
     assert frequent_tags([title for _, title in kept]) is None
+
+
+@pytest.mark.parametrize("origin", ["日报", "The Evening Post", "https://a.example/1"])
+@pytest.mark.parametrize("article", [ARTICLE, "The bridge opened on Monday after two years of work on it."])
+def test_a_publisher_is_not_the_article_where_there_are_no_titles(origin, article):
+    rows = [{"source": origin, "news": article}] * 3
+    with pytest.raises(UserError, match=r"--source_field news$"):
+        checked(rows)
+    assert checked(rows, source_field="source") == [(origin,)] * 3
+
+
+def test_an_article_is_kept_beside_a_longer_column():
+    assert checked([{"content": ARTICLE, "comments": ARTICLE * 9}]) == [(ARTICLE,)]

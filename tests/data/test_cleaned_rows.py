@@ -16,10 +16,12 @@ def test_the_reader_cleans_texts_and_keeps_the_row():
     assert record.raw_source == "新桥 今日 通车 ， 市民 叫好 。"
 
 
-def test_a_run_stored_before_cleaning_can_have_its_texts():
-    rows = [{"content": ["<p>甲</p>", "乙"], "title": ["丙&amp;", "丁"]}]
-    (record,) = read_records(rows, FileSettings(), cleaned=False)
-    assert (record.source, record.references) == ("<p>甲</p> 乙", ("丙&amp;", "丁"))
+def test_the_file_decides_whether_spaces_part_words():
+    words, cities = "新桥 今日 通车 ， 市民 纷纷 叫好 。", "北京 上海 广州 深圳"
+    prose = "新桥今日通车，全长一千二百米，市民出行更加便捷。"
+    for others, wanted in ((words, "北京上海广州深圳"), (prose, cities)):
+        records = read_records([{"content": text} for text in (cities, others, others, others)], FileSettings())
+        assert next(records).source == wanted
 
 
 def test_a_row_notes_its_loss_unless_cleaning_is_off():

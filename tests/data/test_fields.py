@@ -126,3 +126,24 @@ def test_several_references(save, read):
     assert read(save("a.jsonl", json_lines(rows[0])), target_field="title") == [("甲", "乙")]
     assert read(save("a.csv", "content,a,b\n甲,乙,丙\n"), target_field="b,a") == [("甲", "丙", "乙")]
     assert read(save("a.csv", 'content,references\n甲,"[""乙"",""丙""]"\n')) == [("甲", "乙", "丙")]
+
+
+def test_several_files_may_name_their_columns_differently(save):
+    old = save("old.csv", "正文,标题\n甲,乙\n")
+    corrected = save("new.xlsx", {"稿": [["稿件", "title", "prediction"], ["丙", "旧", "丁"]]})
+    other = save("other.jsonl", json_lines({"news": "戊", "title": "己"}))
+
+    def pairs(files, **flags):
+        return [(row.source, *row.references) for row in read_records(files, FileSettings(**flags), need_target=True)]
+
+    found = pairs([old, corrected, other], source_field="稿件,news", target_field="prediction")
+    assert found == [("甲", "乙"), ("丙", "丁"), ("戊", "己")]
+    with pytest.raises(UserError, match="no column typo"):
+        pairs([old, corrected], source_field="稿件", target_field="typo")
+
+
+def test_machine_headlines_are_never_taken_for_titles_unasked(save, read):
+    path = save("a.csv", "content,prediction,score\n甲,乙,-1\n")
+    with pytest.raises(UserError, match="corrected, give --target_field prediction"):
+        read(path, need_target=True)
+    assert (read(path), read(path, target_field="prediction")) == ([("甲",)], [("甲", "乙")])

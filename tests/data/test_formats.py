@@ -2,8 +2,6 @@ import csv
 import gzip
 import io
 import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,12 +9,11 @@ import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from openpyxl import load_workbook
 from pyarrow import parquet
 
+from unimo_sum.data.readers.doc_entries import entry_rows
 from unimo_sum.data.readers.json_rows import json_values
 from unimo_sum.data.readers.streams import MAX_ROW, MAX_TEXT
-from unimo_sum.data.readers.tagged import tagged_rows
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
@@ -111,7 +108,7 @@ def test_a_folder_is_read_in_natural_order(save):
     assert [(r.row["file"], r.source) for r in records] == [
         ("2.TXT", "2.TXT\n正文"),
         ("10.txt", "10.txt\n正文"),
-        ("notes.md", "notes.md\n正文"),
+        ("notes.md", "notes.md 正文"),
     ]
 
 
@@ -122,28 +119,50 @@ def test_blank_lines_between_texts_are_rows(save, read):
     assert read(save("b.txt", "甲\n\n乙"), need_source=False, need_target=True) == [("", "甲"), ("",), ("", "乙")]
 
 
-@pytest.mark.parametrize("line", ["Text, they say, is cheap.", "{快讯}新桥通车", "[1] A study", "正文"])
+@pytest.mark.parametrize("line", ["Text, they say, is cheap.", "\t缩进", "{快讯}新桥通车", "[1] A study", "正文"])
 def test_prose_is_not_taken_for_another_format(save, read, line):
-    assert read(save("a.txt", f"{line}\n乙\n")) == [(line,), ("乙",)]
+    assert read(save("a.txt", f"{line}\n乙\n")) == [(line.strip(),), ("乙",)]
 
 
-def test_tabs_in_plain_text_are_pointed_out(save, read, caplog):
-    assert read(save("a.txt", "甲\t乙\n")) == [("甲\t乙",)]
-    assert "--source_field" in caplog.text
+def test_text_with_tabs_on_every_line_is_a_table(save, read):
+    path = save("a.txt", "".join(f"{number}\t通车\t新桥今日通车，市民叫好。\n" for number in range(5)))
+    with pytest.raises(UserError, match="such as --source_field 3"):
+        read(path)
+    assert read(path, source_field="3", target_field="2") == [("新桥今日通车，市民叫好。", "通车")] * 5
+    assert read(save("b.txt", "甲\t乙\n丙\n丁\n")) == [("甲\t乙",), ("丙",), ("丁",)]
 
 
 @pytest.mark.parametrize("line", ["新桥通车", '{"content": "新桥通车"}'])
-def test_a_pipe_gives_a_row_before_it_closes_in_any_locale(line):
-    code = "from unimo_sum.data.reading import *; print(ascii(next(read_records('-', FileSettings())).source))"
-    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(
-        [sys.executable, "-c", code], env=environment, cwd=Path(__file__).parents[3], **pipes
-    ) as child:
-        child.stdin.write(f"{line}\n".encode())
-        child.stdin.flush()
-        assert child.wait(120) == 0
-        assert child.stdout.read().decode().strip() == ascii("新桥通车")
+def test_a_pipe_is_utf_8_in_any_locale(monkeypatch, read, line):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(line.encode()), "ascii"))
+    assert read("-") == [("新桥通车",)]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx"])
+def test_a_row_of_empty_cells_keeps_its_place(save, read, name):
+    rows = [["id", "content"], ["", ""], ["1", "甲"], ["", ""], ["2", "乙"], ["", ""]]
+    text = "".join(("," if name == "a.csv" else "\t").join(row) + "\n\n" for row in rows)
+    assert read(save(name, {"稿": rows} if name == "a.xlsx" else text)) == [("",), ("甲",), ("",), ("乙",)]
+
+
+@pytest.mark.parametrize(("name", "blank"), [("a.jsonl", "\n"), ("a.txt", "  \r\n"), ("a.csv", ",,\n")])
+def test_endless_blank_lines_are_refused(save, read, monkeypatch, name, blank):
+    monkeypatch.setattr("unimo_sum.data.readers.streams.MAX_BLANK_LINES", 100)
+    line = '{"content": "甲"}\n' if name == "a.jsonl" else "content\n"
+    with pytest.raises(UserError, match="limit of 100 blank lines"):
+        read(save(f"{name}.gz", gzip.compress(((line + blank * 60) * 3).encode())))
+    assert len(read(save("b.jsonl", '{"content": "甲"}\n\n\n' * 200))) == 200
+
+
+def test_a_folder_names_what_it_does_not_read(save, read, caplog):
+    save("1.txt", "甲"), save("2.md", "乙"), save("3.txt", "丙丁".encode("gb18030")), save("~$4.docx", "")
+    assert read(Path(save("5.png", b"")).parent) == [("甲",), ("乙",), ("",)]
+    assert "5.png" in caplog.text and "3.txt, line 1" in caplog.text and "4.docx" not in caplog.text
+
+
+def test_what_pythons_json_writes_is_read(save, read):
+    rows = [{"id": 10**30, "content": "甲\ud83d", "title": float("nan")}]
+    assert read(save("a.json", json.dumps(rows, indent=1))) == [("甲\ufffd",)]
 
 
 def test_quotes_in_unquoted_tsv_are_text(save, read):
@@ -155,24 +174,7 @@ def test_a_quoted_newline_in_the_middle_of_a_tsv_row(save, read):
     assert read(save("a.tsv", 'id\tcontent\ttitle\n1\t"甲\n乙"\t丙\n')) == [("甲\n乙", "丙")]
 
 
-def test_workbook_cells_stay_as_shown(save, read):
-    rows = [["新闻"], [], ["正文", "标题"], ["甲_x000D_\n乙", 2024], [], ["丙", "007"], ["丁", 7], ["戊", "#N/A"]]
-    path = save("a.xlsx", {"说明": [["每周更新"]], "数据": rows})
-    book = load_workbook(path)
-    book["数据"]["B7"].number_format = "000"
-    book.save(path)
-    assert read(path) == [("甲\n乙", "2024"), ("丙", "007"), ("丁", "007"), ("戊",)]
-
-
-def test_two_sheets_with_the_fields_need_a_choice(save, read):
-    path = save("a.xlsx", {name: [["content"], [name]] for name in ("train", "dev")})
-    for flags in ({}, {"sheet": "test"}):
-        with pytest.raises(UserError, match="--sheet: train, dev"):
-            read(path, **flags)
-    assert read(path, sheet="Dev") == read(path, sheet="2") == [("dev",)]
-
-
-@pytest.mark.parametrize(("encoding", "line"), [("gb18030", 5001), ("utf-16", 1), ("utf-16-le", 1)])
+@pytest.mark.parametrize(("encoding", "line"), [("gb18030", 5001), ("utf-16", 1)])
 def test_another_encoding_is_named_not_guessed(save, read, encoding, line):
     path = save("a.txt", ("plain\n" * 5000 + "新桥通车\n").encode(encoding))
     with pytest.raises(UserError, match=f"line {line}: .*--encoding"):
@@ -198,7 +200,7 @@ REFUSED = {
     "cut.jsonl.gz": (gzip.compress(GOOD.encode() * 99)[:-9], "damaged gzip"),
     "old.xls": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"Save it as \.xlsx"),
     "text.xlsx": ("content,title", "not a readable workbook"),
-    "letter.docx": (b"PK", "cannot be read"),
+    "letter.doc": (b"PK", "cannot be read"),
     "empty.csv": ("", "no rows"),
     "header.csv": ("content,title\n", "no rows"),
 }
@@ -359,7 +361,7 @@ def test_entries_with_lines_lost_or_repeated_are_refused_or_never_mispaired(whol
         if lines[at].lstrip().startswith("<"):
             lines[at : at + 1] = [lines[at]] * data.draw(st.sampled_from([0, 2]))
     try:
-        rows = [row for _, row in tagged_rows(iter(lines), "file")]
+        rows = [row for _, row in entry_rows(iter(lines), "file")]
     except UserError as error:
         assert str(error).startswith("file, line ")
         return

@@ -1,13 +1,16 @@
 import random
 import tempfile
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from unimo_sum.data import spool as spool_module
+from unimo_sum.data.reading import read_records
 from unimo_sum.data.records import Record
-from unimo_sum.data.splitting import count_shared, groups_of, hold_out
+from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.splitting import groups_of, hold_out
 from unimo_sum.data.spool import spool
 from unimo_sum.data.survey import survey
 from unimo_sum.errors import UserError
@@ -46,8 +49,50 @@ def test_the_fingerprint_follows_the_content_alone():
     pairs = spool(records(rows))
     assert spool(records([("",), *rows])).fingerprint == pairs.fingerprint
     changed = [rows[::-1], [("甲", "丙"), ("乙丁", "戊")], [("甲乙", "丙"), ("丁", "己")]]
-    others = [*(spool(records(rows)) for rows in changed), pairs.select([0]), pairs.select([1])]
-    assert len({other.fingerprint for other in [pairs, *others]}) == 6
+    assert len({pairs.fingerprint, *(spool(records(rows)).fingerprint for rows in changed)}) == 4
+
+
+def test_no_cleaning_changes_the_fingerprint():
+    rows = [{"content": "<p>新桥通车。</p>", "title": "<b>通车</b>"}, {"content": "<p><img></p>", "title": "图"}]
+    cleaned, raw = (spool(read_records(rows, FileSettings(clean=clean))) for clean in (True, False))
+    assert (list(cleaned), len(raw)) == ([{"content": "新桥通车。", "title": "通车"}], 2)
+    assert cleaned.fingerprint == raw.fingerprint == raw.select([1]).fingerprint
+    assert spool(read_records(list(cleaned), FileSettings())).fingerprint != cleaned.fingerprint
+
+
+def test_a_source_is_cleaned_once_for_all_its_tasks(monkeypatch):
+    calls = []
+    monkeypatch.setattr("unimo_sum.data.reading.clean", lambda text, *_: calls.append(text) or text)
+    rows = [{"content": "甲", "a": "乙", "b": ""}, {"content": "丙", "a": "丁", "b": "戊"}]
+    pairs = spool(read_records(rows, FileSettings(), tasks=["a", "b"]))
+    assert calls == ["甲", "丙"]
+    assert {task: list(rows) for task, rows in pairs.by_task().items()} == {"a": [0, 1], "b": [2]}
+    assert list(pairs.select([2]).by_task()) == [pairs[2]["task"]] == [pairs.record(2).task] == ["b"]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "通车(图)",
+        "通车（组图）",
+        "通车 (高清图)(2)",
+        "【视频】通车",
+        "组图：通车",
+        "通车(图/视频)",
+        "通车(3/5)",
+        "通车 [PHOTOS]",
+    ],
+)
+def test_picture_and_page_tags_are_not_learnt_but_references_stay_as_given(title):
+    pairs = spool(records([("甲", title)]))
+    assert (pairs[0]["title"], pairs.record(0).references) == ("通车", (title,))
+
+
+@pytest.mark.parametrize(
+    "title", ["通车(一)", "白皮书(2024)", "通(图)车", "Section 4(2)", "地图(新版)", "视频网站涨价", "(图)"]
+)
+def test_other_brackets_are_learnt(title):
+    assert spool(records([("甲", title)]))[0]["title"] == title
 
 
 def test_the_spool_has_no_name_to_leave_behind(tmp_path, monkeypatch):
@@ -78,8 +123,8 @@ def test_shared_rows_are_counted_and_a_shared_footer_is_not():
     sources = [source + "更多内容请关注本报官方微博" for source in articles(600)]
     train = pairs_of([*sources[:500], "短", "Rain delays the MATCH"])
     dev = pairs_of([*sources[497:], "短", "长", "ｒａｉｎ delays the match!", "Sun starts the match"])
-    assert count_shared(train, dev) == 5
-    assert count_shared(train, pairs_of([])) == 0
+    assert np.isin(*groups_of(dev, train)).sum() == 5
+    assert not np.isin(*groups_of(pairs_of([]), train)).any()
 
 
 def test_groups_agree_with_exact_similarity_on_real_abstracts(real_rows):

@@ -1,5 +1,7 @@
 import csv
+import gc
 import json
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -7,11 +9,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
+from tests.full_disk import room_for
 from unimo_sum.data.reading import prediction_rows
 from unimo_sum.data.records import Record
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.writing import check_writable, write_predictions
+from unimo_sum.data.writing import check_writable, fitting_a_sheet, write_predictions
 from unimo_sum.errors import UserError
+from unimo_sum.runtime.atomic import NO_ROOM
 
 TABLES = ["jsonl", "json", "csv", "tsv", "xlsx", "csv.gz"]
 AWKWARD = [
@@ -27,11 +31,9 @@ AWKWARD = [
     ";",
     "\t",
     "\n",
-    "\r",
     " ",
     "007",
     "新桥",
-    "\x07",
 ]
 TEXTS = st.lists(st.sampled_from(AWKWARD), max_size=4).map("".join)
 
@@ -50,7 +52,7 @@ def result(prediction, row=None, **added):
 @example(texts=["a\nb\t", "c"])
 def test_predictions_come_back_exactly(tmp_path_factory, suffix, texts):
     path = str(tmp_path_factory.getbasetemp() / f"exact.{suffix}")
-    write_predictions(path, map(result, texts))
+    write_predictions(path, [result(text, finished=True) for text in texts])
     assert read_predictions(path, FileSettings(encoding="gb18030")) == texts
 
 
@@ -98,9 +100,46 @@ def test_spreadsheets_see_text_not_formulas(tmp_path):
     assert cells == [("@甲", "s"), ("4321098765432109876", "s"), ("-3.5", "s"), ("=1+1", "s"), (-0.5, "n")]
 
 
-def test_a_cell_too_long_for_excel_is_reported(tmp_path, caplog):
-    write_predictions(str(tmp_path / "p.xlsx"), [result("甲", {"content": "长" * 40_000})])
-    assert "1 cells were cut" in caplog.text
+@pytest.mark.parametrize(
+    ("rows", "limit"),
+    [
+        ([{"content": "长" * 40_000}], "32,767 characters"),
+        ([{"content": "😀" * 17_000}], "32,767 characters"),
+        ([{"sentences": ["长" * 20_000] * 2}], "32,767 characters"),
+        ([dict.fromkeys(map(str, range(16_384)))], "16,384 columns"),
+        ([{"content": "甲"}] * 5, "5 rows"),
+    ],
+)
+def test_what_a_sheet_cannot_hold_is_refused(tmp_path, monkeypatch, rows, limit):
+    monkeypatch.setattr("unimo_sum.data.writing.EXCEL_ROWS", 5)
+    results = [result("甲", row) for row in rows]
+    with pytest.raises(UserError, match=rf"at most {limit}.*\.jsonl"):
+        list(fitting_a_sheet((record for record, _ in results), 1))
+    with pytest.raises(UserError, match=limit):
+        write_predictions("p.xlsx", results)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["txt", *TABLES[:-1]])
+def test_controls_are_never_written_raw(suffix):
+    text = "甲\x1b[2J\u202e乙"
+    write_predictions(f"p.{suffix}", [result(text, {text: text})])
+    written = (
+        str(list(load_workbook("p.xlsx").active.values)[1]) if suffix == "xlsx" else Path(f"p.{suffix}").read_text()
+    )
+    assert "\x1b" not in written and "\u202e" not in written
+    assert read_predictions(f"p.{suffix}", FileSettings()) == [text if "json" in suffix else "甲\\x1b[2J\\u202e乙"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("room", [30_000, 50_000, 70_000])
+def test_a_full_temporary_folder_is_named(room):
+    results = [result("甲", dict.fromkeys("abcdefghij", "a"))] * 150
+    with room_for(room), pytest.raises(OSError) as raised:
+        write_predictions("p.xlsx", results)
+    assert (raised.value.errno in NO_ROOM, raised.value.filename) == (True, tempfile.gettempdir())
+    del raised
+    gc.collect()  # an unfinished generator of openpyxl's would complain now
 
 
 @pytest.mark.parametrize("suffix", TABLES)
@@ -131,13 +170,8 @@ def test_unwritable_paths(save, name, cause):
 
 
 def test_predictions_from_elsewhere(save):
+    assert read_predictions(save("b.csv", 'prediction\n甲\n""\n'), FileSettings()) == ["甲", ""]
     for name, content in {"a.json": '["甲", ""]', "a.out": '{"prediction": "甲"}\n{"prediction": null}\n'}.items():
         assert read_predictions(save(name, content), FileSettings()) == ["甲", ""]
     with pytest.raises(UserError, match="as UTF-8"):
         read_predictions(save("a.txt", "新桥通车".encode("gb18030")), FileSettings())
-
-
-def test_more_rows_than_a_sheet_holds_are_refused_beforehand():
-    check_writable("out.xlsx", 1_048_575)
-    with pytest.raises(UserError, match="at most 1,048,576 rows"):
-        check_writable("out.xlsx", 1_048_576)  # the header takes one

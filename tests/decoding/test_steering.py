@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.decoding.drafts import can_write, draft_of, format_with, written_of
 from tests.tiny import SAVED, rows_of, short_rows, write_rows
 from unimo_sum import Summarizer, Summary
-from unimo_sum.data.articles import Article
+from unimo_sum.data.articles import keywords_in
 from unimo_sum.decoding.constraints.combined import Constraints
 from unimo_sum.decoding.selection import most_different
 from unimo_sum.model.folder import ModelFolder
@@ -72,7 +72,7 @@ def test_columns_steer_their_own_rows_alone(cli, slot_folder, tmp_path):
     rows[0] |= {"Prefix": "快讯："}
     rows[2] |= {"keywords": "隧道、学生"}
     flags = ["--model_name_or_path", slot_folder, "--predict_file", write_rows(tmp_path / "rows.jsonl", rows)]
-    assert "columns steer" in cli("predict", *flags, "--output_path", "out.jsonl").err
+    cli("predict", *flags, "--prefix_field", "prefix", "--keywords_field", "keywords", "--output_path", "out.jsonl")
     first, second, third = (row["prediction"] for row in rows_of("out.jsonl"))
     assert first.startswith("快讯：") and "隧道" in third and "学生" in third
     assert second == Summarizer.from_pretrained(slot_folder).summarize(TEXTS[1])[0].text
@@ -90,7 +90,7 @@ def test_columns_steer_their_own_rows_alone(cli, slot_folder, tmp_path):
     ],
 )
 def test_a_cell_of_keywords(cell, words):
-    assert Article.of("", {"keywords": cell}).keywords == words
+    assert keywords_in(cell) == words
 
 
 def byte_level():

@@ -8,8 +8,7 @@ import numpy as np
 
 from unimo_sum.data.lengths import MARKS, Counts, percentile, share_over, suggest_lengths
 from unimo_sum.data.similarity import article_groups
-from unimo_sum.data.survey import Survey
-from unimo_sum.data.token_counts import TokenCounts, count_tokens
+from unimo_sum.data.survey import Survey, TokenCounts, count_tokens
 from unimo_sum.metrics.lead_baseline import lead_rouge
 from unimo_sum.settings import LengthSettings
 from unimo_sum.text.tokenizer import Tokenizer

@@ -13,6 +13,7 @@ from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, LengthSettings, UserPath, option, pick
+from unimo_sum.text.visible import visible
 
 if TYPE_CHECKING:
     from unimo_sum.text.tokenizer import Tokenizer
@@ -49,16 +50,17 @@ def run(given: dict[str, Any]) -> None:
     from unimo_sum.cli.data_report import describe_file, describe_overlap
     from unimo_sum.data.readers import pair_files, parallel_file
     from unimo_sum.data.readers.streams import display_name
-    from unimo_sum.data.reading import read_records
+    from unimo_sum.data.reading import read_records, settings_of_each
     from unimo_sum.data.survey import survey
     from unimo_sum.data.tags import frequent_tags
 
     settings, reading, limits = pick(InspectSettings, given), pick(FileSettings, given), pick(LengthSettings, given)
     unit = pick(MetricSettings, given).metric_unit
     surveys = []
-    for path, targets in pair_files(settings.files, reading):
-        targets = targets or parallel_file(path, reading)  # as training would find it
-        surveys.append((display_name(path), survey(read_records([path, targets] if targets else path, reading))))
+    files = pair_files(settings.files, reading)
+    for (path, targets), own in zip(files, settings_of_each([path for path, _ in files], reading), strict=True):
+        targets = targets or parallel_file(path, own)  # as training would find it
+        surveys.append((display_name(path), survey(read_records([path, targets] if targets else path, own))))
     tokenizer = find_tokenizer(settings.model_name_or_path)
     sections = [describe_file(name, found, tokenizer, limits, unit) for name, found in surveys]
     if len(surveys) > 1:
@@ -68,7 +70,7 @@ def run(given: dict[str, Any]) -> None:
             "Tokens here are words, Chinese characters and punctuation marks; a model splits English into more.\n"
             "Give --model_name_or_path for its own counts and the characters that it does not know."
         )
-    print("\n\n".join(sections))
+    print(visible("\n\n".join(sections)))
     for name, found in surveys:
         if found.swapped:
             logger.warning("%s", found.swapped)

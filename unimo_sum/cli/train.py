@@ -17,7 +17,7 @@ SETTINGS = GROUPS
 
 
 def run(given: ChainMap[str, Any]) -> None:
-    from unimo_sum.prediction.job import claimed_output, predict
+    from unimo_sum.prediction.job import Census, claimed_output, predict
     from unimo_sum.training.dataset import read_split, spread
     from unimo_sum.training.run import train_and_explain
 
@@ -37,9 +37,9 @@ def run(given: ChainMap[str, Any]) -> None:
         logger.info("%s", closing)
     elif run.do_eval:
         files = files_to_score(given)
-        with claimed_output(output, [*data.files, given.get("config")]):
+        with claimed_output(output, [*data.files, given.get("config")], run.overwrite):
             records = list(read_split("dev", data.eval_file, data.dataset, files, need_target=False))
             records = [records[row] for row in spread(len(records), run.max_eval_samples)]
-            predict(records, len(records), output, given, run.resume)
+            predict(records, Census.of(records), output, given, run.resume)
     else:
         raise UserError("There is nothing to do. Give --train_file to train, or --eval_file to evaluate.")

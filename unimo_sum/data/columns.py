@@ -1,29 +1,37 @@
-"""Following a file's columns as its rows go by."""
+"""Following a file's columns as its rows go by, and noticing when the wrong one is read as the article."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from itertools import chain
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, islice
+from statistics import fmean
 from typing import Any
 
+from unimo_sum.data.cells import cell_text
 from unimo_sum.data.chats import CHATS, is_chat
 from unimo_sum.data.fields import (
     FILE,
     FLAGS,
     LONE_SOURCE,
     LONE_TARGET,
+    PREDICTION,
     field_flag,
     find_fields,
     longest_column,
     may_be_chosen,
     show_columns,
 )
-from unimo_sum.data.records import Origin, Rows
+from unimo_sum.data.records import Origin, Record, Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 
 logger = logging.getLogger(__name__)
 FIELDS_WITHIN = 1000  # rows: in JSON, the first ones may lack a field
 INSTRUCTION = "instruction"  # in Alpaca's format it may hold the article, and `input` nothing
+ROWS_JUDGED = 200  # of each file
+MOST_ROWS, SHORTER_BY = 0.8, 0.75  # a task whose two sides are about as long is no mistake
+LONGEST_NAME = 200  # characters of a publisher or a web address
+PROSE = re.compile(r"[。！？，]|[\u4e00-\u9fff][,!?]|(?: \S+){8}")
 
 
 class Columns:
@@ -55,7 +63,9 @@ class Columns:
             targets = sources
         if not self.need_source and list(self.seen) == [LONE_TARGET]:
             targets = [LONE_TARGET]  # one text a line: any flag is meant for another file
-        self.origin = Origin(self.name, sources[0] if sources else None, tuple(targets))
+        self.origin = Origin(
+            self.name, sources[0] if sources else None, tuple(targets), bool(self.settings.source_field)
+        )
 
     def unambiguous(self, columns: list[str], role: str, needed: bool) -> list[str]:
         """The one column that fits a role. Several are an error if the role is needed, and else a warning."""
@@ -82,7 +92,11 @@ class Columns:
         if self.need_target and not self.origin.targets:
             if list(self.seen) == [FILE, LONE_SOURCE]:
                 return "has no titles. If each file starts with its title, add --title_on_first_line."
-            if list(self.seen) == [LONE_SOURCE]:
+            if PREDICTION in self.known and not self.settings.target_field:
+                choose = (
+                    f"If its machine-written {PREDICTION} column has been corrected, give --target_field {PREDICTION}"
+                )
+            elif list(self.seen) == [LONE_SOURCE]:
                 choose = "Add a title column, or keep the sources in NAME.src and their titles in NAME.tgt"
             return f"has no column {self.settings.target_field or 'for the summary'}. {choose}."
         return ""
@@ -101,3 +115,56 @@ class Columns:
         if problem := self.problem([row for _, row in head]):
             raise UserError(f"{self.name} {problem}\nIt has {show_columns(self.seen)}")
         return chain(head, rows)
+
+
+def refuse_swapped(records: Iterable[Record]) -> Iterator[Record]:
+    """The same records, unless a file's first ones show that the wrong column is read as the article."""
+    for _, of_one_file in groupby(records, lambda record: record.origin.name):
+        head = list(islice(of_one_file, ROWS_JUDGED))
+        if message := wrong_column(head):
+            raise UserError(message)
+        yield from head
+        yield from of_one_file  # noqa: B031  # it goes on after the head
+
+
+def wrong_column(records: Sequence[Record]) -> str | None:
+    """A message that names the likely columns, if the sources of these records of one file cannot be articles."""
+    records = [record for record in records if record.source]
+    if not records or records[0].origin.source is None:
+        return None
+    return shorter_than_titles(records) or mere_names(records)
+
+
+def shorter_than_titles(records: Sequence[Record]) -> str | None:
+    if not (titled := [record for record in records if record.references]):
+        return None
+    sources, titles = fmean(len(row.source) for row in titled), fmean(len(row.references[0]) for row in titled)
+    if fmean(len(row.source) < len(row.references[0]) for row in titled) < MOST_ROWS or sources >= SHORTER_BY * titles:
+        return None
+    origin = titled[0].origin
+    source, title = str(origin.source), origin.targets[0]
+    longest = longest_column(record.row for record in records) or title
+    likely = field_flag("source", longest), field_flag("target", source if longest == title else title)
+    return (
+        f"{origin.name}: the sources ({source}, about {sources:.0f} characters) are shorter than "
+        f"their titles ({title}, about {titles:.0f}).\nThe columns are probably {' '.join(likely)}"
+    )
+
+
+def mere_names(records: Sequence[Record]) -> str | None:
+    """A message, if a column taken for its name alone holds publishers or addresses, and another holds prose."""
+    origin = records[0].origin
+    if origin.source_is_named or not (longest := longest_column(record.row for record in records)):
+        return None
+
+    def holds_the_article(record: Record) -> bool:
+        other = cell_text(record.row.get(longest))
+        is_name = len(record.source) < LONGEST_NAME and not PROSE.search(record.source)
+        return is_name and len(other) > len(record.source) and bool(PROSE.search(other))
+
+    if longest in (origin.source, *origin.targets) or fmean(map(holds_the_article, records)) < MOST_ROWS:
+        return None
+    return (
+        f'{origin.name}: the column {origin.source} holds no articles, but "{records[0].source[:30]}" and the like.\n'
+        f"They are probably in another: give {field_flag('source', longest)}"
+    )

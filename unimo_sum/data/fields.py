@@ -18,9 +18,9 @@ TARGETS |= {"标题", "题目", "標題"}
 EITHER = {"abstract", "摘要"}  # the summary of an article, but the source of a paper's title
 LAST_TARGETS = {"summarization", "contenttitle"}  # NLPCC's and Sogou's; they give way to any name above
 GOLD = {"label", "labels", "gold", "ref", "ground_truth"}  # a reference beside a prediction; in training data, a class
-STEERING = {"prefix", "keywords"}  # they steer a summary, and are never its source
 MORE_REFERENCES = "references"
 PREDICTION = "prediction"
+NEVER_ARTICLES = {"prefix", "keywords", PREDICTION, "warnings", "candidates"}
 KNOWN_NAMES = SOURCES | TARGETS | EITHER | LAST_TARGETS | CHATS | {MORE_REFERENCES}
 LONE_SOURCE, LONE_TARGET, FILE = "content", "title", "file"  # columns of the formats that name none
 FLAGS = "--source_field and --target_field (a name or a column number)"
@@ -109,7 +109,7 @@ def longest_column(rows: Iterable[Mapping[str, Any]]) -> str | None:
     sizes: Counter[str] = Counter()
     for row in rows:
         sizes.update({column: len(str(value)) for column, value in row.items() if isinstance(value, str | list)})
-    return next((column for column, _ in sizes.most_common() if plain(column) not in STEERING), None)
+    return next((column for column, _ in sizes.most_common() if plain(column) not in NEVER_ARTICLES), None)
 
 
 def field_flag(role: str, column: str) -> str:

@@ -16,6 +16,7 @@ class Origin:
     name: str = ""
     source: str | None = None
     targets: tuple[str, ...] = ()
+    source_is_named: bool = False  # by --source_field
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,14 @@ class Record:
     origin: Origin = Origin()
     raw_source: str = ""  # before cleaning; "" unless the record came from a reader
     task: str = ""  # with --tasks, a row gives a record for each
+    raw_title: str = ""  # the first reference, likewise before cleaning
+    prefix: str = ""  # from the columns that are named to steer
+    keywords: tuple[str, ...] = ()
+
+    def as_given(self) -> bytes:
+        """All of the row that its summary depends on, as the file has it: what a run is recognized by."""
+        steering = [self.prefix, *self.keywords] if self.prefix or self.keywords else []
+        return "\0".join([self.raw_source or self.source, *steering]).encode(errors="replace")
 
     @property
     def notes(self) -> tuple[str, ...]:

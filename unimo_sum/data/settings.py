@@ -22,9 +22,17 @@ class FileSettings(CleaningSettings):
     source_field: str | None = option(None, "Name or 1-based number of the column that holds the article.")
     target_field: str | None = option(None, "Name or 1-based number of the column that holds the summary.")
     encoding: str = option("utf-8", "Encoding of text files, such as gb18030.")
-    sheet: str | None = option(None, "Sheet of a workbook. Unset: the one that has the fields.")
+    sheet: str | None = option(None, "Sheet of a workbook. Unset: the one that has articles.")
     title_on_first_line: bool = option(False, "Each text file is one article, and its first line is the title.")
     drop_tags: tuple[str, ...] = option((), 'Take these off the start and the end of titles, such as "(图)".')
+
+
+@dataclass(frozen=True, config=CHECKED)
+class SteeringColumns:
+    """Steering each row"""
+
+    keywords_field: str | None = option(None, "The column of words that a row's summary must hold.")
+    prefix_field: str | None = option(None, "The column that a row's summary must start with.")
 
 
 def files_to_score(given: Mapping[str, Any]) -> FileSettings:

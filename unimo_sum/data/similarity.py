@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from unimo_sum.runtime.progress import with_progress
 from unimo_sum.text.folding import fold
 
 BINS = 32  # the top five bits of a hash choose one
@@ -87,7 +88,8 @@ def article_groups(sketches: np.ndarray) -> np.ndarray:
         whole = (whole ^ whole >> 29) * np.uint64(0x9E3779B97F4A7C15) + part
     _, distinct, copies = np.unique(whole, return_index=True, return_inverse=True)
     labels = np.arange(len(distinct))
-    for band in sketches.view(np.uint32).T:  # texts that agree in two bins are worth comparing in full
+    bands = sketches.view(np.uint32).T  # texts that agree in two bins are worth comparing in full
+    for band in with_progress("Grouping near-copies", bands, len(bands)):
         pairs = candidates(band[distinct])
         pairs = pairs[:, labels[pairs[0]] != labels[pairs[1]]]
         chunks = np.array_split(pairs, pairs.shape[1] // PAIRS_AT_ONCE + 1, axis=1)

@@ -1,26 +1,27 @@
-"""Rows that are the same article: keeping them on one side of a split, and counting them across one."""
+"""Choosing among pairs: a dev split that shares no article with training, and the titles that sources support."""
+
+import re
 
 import numpy as np
 
 from unimo_sum.data.similarity import BINS, article_groups, sketch
 from unimo_sum.data.spool import Pairs
 from unimo_sum.errors import UserError
+from unimo_sum.runtime.progress import show_progress
+
+UNIT = re.compile(r"[a-z0-9]+|\w")  # a Latin word, a number or a Chinese character
 
 
 def groups_of(*parts: Pairs) -> list[np.ndarray]:
     """For each part, a label for each row. Rows share one when their sources are copies or near-copies."""
     ends = np.cumsum([len(part) for part in parts])
     sketches = np.empty((ends[-1], BINS), np.uint16)
-    for part, view in zip(parts, np.split(sketches, ends[:-1]), strict=True):
-        for indices, sources in part.scan("content"):
-            view[indices] = sketch(sources)
+    with show_progress("Looking for repeated articles", len(sketches)) as progress:
+        for part, view in zip(parts, np.split(sketches, ends[:-1]), strict=True):
+            for indices, sources in part.scan("content"):
+                view[indices] = sketch(sources)
+                progress.advance(len(indices))
     return np.split(article_groups(sketches), ends[:-1])
-
-
-def count_shared(train: Pairs, dev: Pairs) -> int:
-    """How many rows of `dev` have their source, or a near-copy of it, in `train`."""
-    in_train, in_dev = groups_of(train, dev)
-    return int(np.isin(in_dev, in_train).sum())
 
 
 def hold_out(pairs: Pairs, fraction: float, seed: int) -> tuple[Pairs, Pairs]:
@@ -36,3 +37,22 @@ def hold_out(pairs: Pairs, fraction: float, seed: int) -> tuple[Pairs, Pairs]:
     count = int(np.abs(np.cumsum(sizes[order[:-1]]) - wanted).argmin()) + 1
     is_dev = np.isin(groups, order[:count])
     return pairs.select(np.flatnonzero(~is_dev)), pairs.select(np.flatnonzero(is_dev))
+
+
+def overlap(source: str, title: str) -> float:
+    """The share of the title's characters, or its words if they are Latin, that the source has too."""
+    units, known = UNIT.findall(title.lower()), set(UNIT.findall(source.lower()))
+    return sum(unit in known for unit in units) / max(len(units), 1)
+
+
+def well_supported(pairs: Pairs, min_overlap: float) -> Pairs:
+    """The pairs with at least that overlap. Where most have less, the task is to reword, and the better half stays."""
+    shares = np.zeros(len(pairs), np.float32)
+    with show_progress("Comparing titles with sources", len(pairs)) as progress:
+        for (rows, sources), (_, titles) in zip(pairs.scan("content"), pairs.scan("title"), strict=True):
+            shares[rows] = list(map(overlap, sources, titles))
+            progress.advance(len(rows))
+    kept = np.zeros(len(pairs), bool)
+    for rows in pairs.by_task().values():
+        kept[rows] = shares[rows] >= min(np.float32(min_overlap), np.median(shares[rows]))
+    return pairs.select(np.flatnonzero(kept))

@@ -10,17 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from unimo_sum.data.records import Record
+from unimo_sum.data.tags import without_picture_tags
+from unimo_sum.runtime.progress import with_progress
 
 SCHEMA = pa.schema(
     {
         "content": pa.string(),
-        "title": pa.string(),
-        "more": pa.list_(pa.string()),
+        "title": pa.string(),  # as it is learnt
+        "references": pa.list_(pa.string()),  # as they are scored against, unless that is the title alone
         "number": pa.int64(),
-        "task": pa.string(),
     }
 )
-BATCH_CHARS = 1 << 20
+BATCH_CHARS, BATCH_ROWS = 1 << 20, 1 << 16
 PAGES_KEPT = 1024  # rows read between two releases of the mapped pages
 
 
@@ -32,6 +33,8 @@ class Store:
     batches: list[pa.RecordBatch]
     starts: np.ndarray  # each batch's first row, then the count of rows
     lengths: np.ndarray
+    tasks: list[str]
+    task_ids: np.ndarray  # each row's place in `tasks`
     reads: int = 0
 
     def release(self) -> None:
@@ -53,40 +56,41 @@ class Pairs:
     store: Store = field(repr=False)
     rows: np.ndarray = field(repr=False)  # positions in the store
     skipped: int  # rows left out for lacking a source or a title
-    fingerprint: str  # of the sources and titles in order, whatever format they came in
+    fingerprint: str  # of all the sources and titles that were read, before any cleaning or selection
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, index: int) -> dict[str, str]:
         batch, at = self.store.locate(self.rows[index])
-        pair, task = {"content": batch[0][at].as_py(), "title": batch[1][at].as_py()}, batch[4][at].as_py()
+        pair, task = {"content": batch[0][at].as_py(), "title": batch[1][at].as_py()}, self.task(index)
         return pair | {"task": task} if task else pair
+
+    def task(self, index: int) -> str:
+        return self.store.tasks[self.store.task_ids[self.rows[index]]]
 
     def record(self, index: int) -> Record:
         batch, at = self.store.locate(self.rows[index])
-        source, title, more, number, task = (column[at].as_py() for column in batch.columns)
-        row = {"content": source, "title": title} | ({"references": [title, *more]} if more else {})
-        return Record(source, (title, *(more or ())), row, number, task=task)
+        source, title, references, number = (column[at].as_py() for column in batch.columns)
+        references = references or [title]
+        row = {"content": source, "title": references[0]} | ({"references": references} if references[1:] else {})
+        return Record(source, tuple(references), row, number, task=self.task(index))
 
     def char_lengths(self) -> np.ndarray:
         """Characters of each source and its title together."""
         return self.store.lengths[self.rows]
 
     def select(self, indices: Sequence[int] | np.ndarray) -> "Pairs":
-        chosen = np.asarray(indices, np.int64)
-        fingerprint = hashlib.sha256(self.fingerprint.encode() + chosen.tobytes()).hexdigest()
-        return replace(self, rows=self.rows[chosen], fingerprint=fingerprint)
+        return replace(self, rows=self.rows[np.asarray(indices, np.int64)])
 
     def by_task(self) -> dict[str, np.ndarray]:
         """The indices of each task's rows. Without --tasks, the one task has no name."""
-        tasks = np.empty(len(self), object)
-        for indices, names in self.scan("task"):
-            tasks[indices] = names
-        return {task: np.flatnonzero(tasks == task) for task in dict.fromkeys(tasks)}
+        ids = self.store.task_ids[self.rows]
+        indices = {task: np.flatnonzero(ids == place) for place, task in enumerate(self.store.tasks)}
+        return {task: rows for task, rows in indices.items() if len(rows)}
 
     def scan(self, column: str) -> Iterator[tuple[np.ndarray, list[str]]]:
-        """Every "content", "title" or "task", fast: batches of indices and their texts, in the order of the file."""
+        """Every "content" or "title", fast: batches of indices and their texts, in the order of the file."""
         order = np.argsort(self.rows, kind="stable")
         bounds = self.rows[order].searchsorted(self.store.starts)
         for place, batch in enumerate(self.store.batches):
@@ -97,44 +101,49 @@ class Pairs:
                 self.store.release()
 
 
+def batches_of(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch, size = [], 0
+    for record in records:
+        batch.append(record)
+        if (size := size + sum(map(len, as_written(record)))) > BATCH_CHARS or len(batch) == BATCH_ROWS:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def as_written(record: Record) -> tuple[str, str]:
+    """The source and the title before cleaning, or two empty texts if the row lacks one."""
+    source, title = record.raw_source or record.source, record.raw_title or next(iter(record.references), "")
+    return (source, title) if source and title else ("", "")
+
+
 def spool(records: Iterable[Record]) -> Pairs:
     """Store the records that have both a source and a title, and count the others."""
-    skipped, digest, lengths = 0, hashlib.sha256(), [np.zeros(0, np.int32)]
-
-    def batches() -> Iterator[tuple[list[str], list[str], list[tuple[str, ...] | None], list[int], list[str]]]:
-        nonlocal skipped
-        remaining = iter(records)
-        while True:
-            sources, titles, more, numbers, tasks, size = [], [], [], [], [], 0
-            for record in remaining:
-                if not (record.source and record.references):
-                    skipped += 1
-                    continue
-                sources.append(record.source)
-                titles.append(record.references[0])
-                more.append(record.references[1:] or None)
-                numbers.append(record.number)
-                tasks.append(record.task)
-                if (size := size + len(record.source) + len(record.references[0])) > BATCH_CHARS:
-                    break
-            if not sources:
-                return
-            yield sources, titles, more, numbers, tasks
-
+    skipped, digest, lengths, task_ids = 0, hashlib.sha256(), [], []
+    tasks: dict[str, int] = {}
     # The file has no name, so the system frees it however the process ends.
     with tempfile.TemporaryFile() as file:
         with pa.ipc.new_stream(file, SCHEMA) as writer:
-            for columns in batches():
-                batch = pa.record_batch(list(columns), schema=SCHEMA)
-                writer.write_batch(batch)
-                for texts in batch.columns[:2]:
-                    _, offsets, characters = texts.buffers()
+            for batch in batches_of(with_progress("Reading rows", records)):
+                for texts in zip(*filter(all, map(as_written, batch)), strict=True):
+                    _, offsets, characters = pa.array(texts, pa.string()).buffers()
                     digest.update(offsets)
                     digest.update(characters)
-                lengths.append(np.add(*(np.fromiter(map(len, texts), np.int32) for texts in columns[:2])))
+                kept = [record for record in batch if record.source and record.references]
+                skipped += len(batch) - len(kept)
+                sources = [record.source for record in kept]
+                titles = [without_picture_tags(record.references[0]) for record in kept]
+                others = [
+                    None if row.references == (title,) else row.references
+                    for row, title in zip(kept, titles, strict=True)
+                ]
+                writer.write_batch(pa.record_batch([sources, titles, others, [row.number for row in kept]], SCHEMA))
+                lengths.append(np.add(*(np.fromiter(map(len, texts), np.int32) for texts in (sources, titles))))
+                task_ids.append(np.array([tasks.setdefault(row.task, len(tasks)) for row in kept], np.int16))
         file.flush()
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    starts = np.cumsum([len(part) for part in lengths])
-    store = Store(memory, list(pa.ipc.open_stream(pa.py_buffer(memory))), starts, np.concatenate(lengths))
+    starts = np.cumsum([0, *map(len, lengths)])
+    batches = list(pa.ipc.open_stream(pa.py_buffer(memory)))
+    store = Store(memory, batches, starts, np.concatenate(lengths), list(tasks), np.concatenate(task_ids))
     store.release()
     return Pairs(store, np.arange(starts[-1]), skipped, digest.hexdigest())

@@ -1,18 +1,24 @@
 """What one pass over a data file finds, in memory that does not grow with the length of its texts."""
 
 import random
+import re
 from array import array
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import numpy as np
 
+from unimo_sum.data.columns import ROWS_JUDGED, wrong_column
 from unimo_sum.data.records import Record
 from unimo_sum.data.similarity import TEXTS_AT_ONCE, sketch
-from unimo_sum.data.swapped import ROWS_JUDGED, swapped_columns
+from unimo_sum.runtime.progress import with_progress
+from unimo_sum.text.scripts import LATIN
+from unimo_sum.text.tokenizer import Tokenizer
 
 SAMPLE_ROWS = 10_000
+ROUGH_TOKEN = re.compile(rf"[0-9{LATIN}]+|\S")
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
     without_source = without_title = None
     sample: list[tuple[str, tuple[str, ...]]] = []
     sketches, waiting, draw, rows = [], [], random.Random(0), 0
-    remaining, cleaned = iter(records), 0
+    remaining, cleaned = with_progress("Reading rows", records), 0
     head = list(islice(remaining, ROWS_JUDGED))
     for record in chain(head, remaining):
         rows += 1
@@ -67,5 +73,26 @@ def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
         np.concatenate([*sketches, sketch(waiting)]),
         sample,
         cleaned,
-        swapped_columns(head),
+        wrong_column(head),
     )
+
+
+@dataclass
+class TokenCounts:
+    lengths: list[int] = field(default_factory=list)
+    unknown: Counter[str] = field(default_factory=Counter)  # what the vocabulary lacks
+    texts_with_unknown: int = 0
+
+
+def count_tokens(texts: Iterable[str], tokenizer: Tokenizer | None) -> TokenCounts:
+    """The texts' lengths and unknown tokens. With no tokenizer, a word, character or mark is one token."""
+    if tokenizer is None:
+        return TokenCounts([len(ROUGH_TOKEN.findall(text)) for text in texts])
+    counts, unk = TokenCounts(), tokenizer.unk_token_id
+    for text in texts:
+        ids, offsets = tokenizer.encode(text)
+        unknown = [text[start:end] for token_id, (start, end) in zip(ids, offsets, strict=True) if token_id == unk]
+        counts.lengths.append(len(ids))
+        counts.unknown.update(unknown)
+        counts.texts_with_unknown += bool(unknown)
+    return counts

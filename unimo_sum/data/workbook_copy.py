@@ -6,48 +6,58 @@ the saved value of every formula, and the shapes, slicers and chart details that
 
 import copy
 import io
+import logging
 import posixpath
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 from zipfile import ZipFile
 
-from unimo_sum.data.cells import EXCEL_CELL, EXCEL_COLUMNS, escape_xlsx
-from unimo_sum.data.readers.workbook import Sheet
+from unimo_sum.data.cells import EXCEL_COLUMNS, escape_xlsx
+from unimo_sum.data.readers.workbook import Sheet, empty_rows
+from unimo_sum.errors import UserError
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
+logger = logging.getLogger(__name__)
 Element: TypeAlias = "_Element"
 Value = str | float | bool | None
 MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 RELATION_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 KEEP_SPACES = {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
 TEXT_WIDTH, NUMBER_WIDTH = 44, 10  # in Latin characters
+NARROW = {"score", "finished"}
+MACRO_BOOK = b"application/vnd.ms-excel.sheet.macroEnabled.main+xml"
+PLAIN_BOOK = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
+MACRO_ENTRY = re.compile(rb"<(?:Relationship|Override) [^>]*vbaProject[^>]*/>")
 
 
-class CannotAddColumns(Exception):
-    """Says why the workbook would not be whole with more columns."""
-
-
-def parse(package: ZipFile, part: str) -> Element:
+def parse(xml: bytes) -> Element:
     from lxml import etree
 
-    return etree.fromstring(package.read(part), etree.XMLParser(resolve_entities=False, huge_tree=True))
+    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False, huge_tree=True))
 
 
 def related_part(package: ZipFile, part: str, attribute: str, ending: str) -> str:
     """The part that `part` refers to, by the relationship whose `attribute` ends so."""
     folder, name = posixpath.split(part)
-    relations = parse(package, posixpath.join(folder, "_rels", f"{name}.rels"))
+    relations = parse(package.read(posixpath.join(folder, "_rels", f"{name}.rels")))
     target = next(item.get("Target") for item in relations if item.get(attribute, "").split("/")[-1] == ending)
     return posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
 
 
 def sheet_part(package: ZipFile, title: str) -> str:
     book = related_part(package, "", "Type", "officeDocument")
-    entry = next(sheet for sheet in parse(package, book).iter(f"{MAIN}sheet") if sheet.get("name") == title)
+    entry = next(sheet for sheet in parse(package.read(book)).iter(f"{MAIN}sheet") if sheet.get("name") == title)
     return related_part(package, book, "Id", entry.get(RELATION_ID))
+
+
+def table_columns(package: ZipFile, part: str, root: Element) -> set[str]:
+    """The names of the columns of a sheet's Excel tables. Formulas go by them, so they cannot be changed."""
+    parts = [related_part(package, part, "Id", table.get(RELATION_ID)) for table in root.iter(f"{MAIN}tablePart")]
+    return {column.get("name") for table in parts for column in parse(package.read(table)).iter(f"{MAIN}tableColumn")}
 
 
 def numbered(parent: Element, tag: str) -> dict[int, Element]:
@@ -75,7 +85,7 @@ def put_cells(row: Element, number: int, values: Mapping[int, Value], style: str
         cells[column] = cell = SubElement(row, f"{MAIN}c", {"s": own_style} if own_style else {})
         if isinstance(value, str):
             cell.set("t", "inlineStr")
-            SubElement(SubElement(cell, f"{MAIN}is"), f"{MAIN}t", KEEP_SPACES).text = escape_xlsx(value[:EXCEL_CELL])
+            SubElement(SubElement(cell, f"{MAIN}is"), f"{MAIN}t", KEEP_SPACES).text = escape_xlsx(value)
         else:
             cell.set("t", "b" if isinstance(value, bool) else "n")
             SubElement(cell, f"{MAIN}v").text = str(int(value) if isinstance(value, bool) else value)
@@ -119,35 +129,43 @@ def copy_with_columns(
     from openpyxl.utils import get_column_letter
 
     package = ZipFile(io.BytesIO(sheet.workbook))
-    if b"macroEnabled" in package.read("[Content_Types].xml"):
-        raise CannotAddColumns(f"an .xlsx cannot hold macros. Save {sheet.path} as .xlsx first")
-    if sheet.header_row is None:
-        raise CannotAddColumns(f"{sheet.path} has no header row to name the new columns in. Add one")
-    root = parse(package, part := sheet_part(package, sheet.title))
-    if renamed and root.find(f"{MAIN}tableParts/{MAIN}tablePart") is not None:  # its formulas go by the names
-        raise CannotAddColumns(f"a table in {sheet.path} already has a column {', '.join(renamed)}. Rename it")
-    rows = numbered(data := root.find(f"{MAIN}sheetData"), "row")
+    part = sheet_part(package, sheet.title)
+    empty = empty_rows(xml := package.read(part))
+    root = parse(xml[: empty.start] + xml[empty.stop :])
+    rows = numbered(root.find(f"{MAIN}sheetData"), "row")
     first = last_used_column(root, rows) + 1
     if (last := first + len(names) - 1) > EXCEL_COLUMNS:
-        raise CannotAddColumns(f"{sheet.path} has no columns to spare")
+        raise UserError(f"A sheet holds at most {EXCEL_COLUMNS:,} columns, and this needs {last:,}. Write .csv.")
 
-    header = rows[sheet.header_row]
-    style = [cell.get("s") for cell in header if len(cell)][-1]
-    new_names = {column: renamed[name] for column, name in enumerate(sheet.header, 1) if name in renamed}
-    put_cells(header, sheet.header_row, new_names | dict(enumerate(names, first)), style)
+    if sheet.header_row is None:
+        logger.info(
+            "The sheet has no header. From column %s on, it gets: %s", get_column_letter(first), ", ".join(names)
+        )
+    else:
+        header, fixed = rows[sheet.header_row], table_columns(package, part, root)
+        new_names = {at: renamed[name] for at, name in enumerate(sheet.header, 1) if name in renamed.keys() - fixed}
+        new_names |= {at: f"new_{name}" if name in fixed else name for at, name in enumerate(names, first)}
+        put_cells(header, sheet.header_row, new_names, style=[cell.get("s") for cell in header if len(cell)][-1])
     for number, cells in values.items():
-        put_cells(rows.setdefault(number, root.makeelement(f"{MAIN}row")), number, dict(enumerate(cells, first)))
-    for number, row in rows.items():
-        row.set("r", str(number))
-    data[:] = [rows[number] for number in sorted(rows)]
-    sample = next(iter(values.values()))
-    set_widths(
-        root, {at: NUMBER_WIDTH if isinstance(v, float | bool) else TEXT_WIDTH for at, v in enumerate(sample, first)}
-    )
+        put_cells(rows[number], number, dict(enumerate(cells, first)))
+    set_widths(root, {at: NUMBER_WIDTH if name in NARROW else TEXT_WIDTH for at, name in enumerate(names, first)})
     for dimension in root.findall(f"{MAIN}dimension"):
         dimension.set("ref", f"A1:{get_column_letter(last)}{max(rows)}")
 
     edited = tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True)
+    at = empty_rows(edited).stop
+    write_package(package, path, {part: b"".join([edited[:at], memoryview(xml)[empty], edited[at:]])})
+
+
+def write_package(package: ZipFile, path: Path, edited: Mapping[str, bytes]) -> None:
+    """Write every part, but for macros, which an .xlsx cannot hold."""
+    has_macros = MACRO_BOOK in package.read("[Content_Types].xml")
+    if has_macros:
+        logger.warning("The output has no macros, as an .xlsx cannot hold them.")
     with ZipFile(path, "w") as output:
         for entry in package.infolist():
-            output.writestr(copy.copy(entry), edited if entry.filename == part else package.read(entry))
+            content = edited.get(entry.filename) or package.read(entry)
+            if has_macros and entry.filename.endswith((".rels", "[Content_Types].xml")):
+                content = MACRO_ENTRY.sub(b"", content.replace(MACRO_BOOK, PLAIN_BOOK))
+            if "vbaProject" not in entry.filename:
+                output.writestr(copy.copy(entry), content)

@@ -2,9 +2,9 @@
 
 import csv
 import datetime
+import errno
 import gzip
 import json
-import logging
 import math
 import os
 import pickle
@@ -15,37 +15,59 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from unimo_sum.data.cells import EXCEL_CELL, EXCEL_ROWS, escape_xlsx, guard_formula
+from unimo_sum.data.cells import EXCEL_CELL, EXCEL_COLUMNS, EXCEL_ROWS, Formatted, escape_xlsx, guard_formula, harmless
 from unimo_sum.data.fields import PREDICTION
 from unimo_sum.data.readers import DELIMITED, FOREIGN, JSON
 from unimo_sum.data.readers.streams import suffix_of
-from unimo_sum.data.readers.workbook import SheetRow
+from unimo_sum.data.readers.tables import filled
+from unimo_sum.data.readers.workbook import Sheet, SheetRow
 from unimo_sum.data.records import Record
-from unimo_sum.data.workbook_copy import CannotAddColumns, copy_with_columns
+from unimo_sum.data.workbook_copy import copy_with_columns
 from unimo_sum.errors import UserError
 from unimo_sum.runtime.atomic import atomic_path
+from unimo_sum.text.visible import UNSEEN, visible
 
-logger = logging.getLogger(__name__)
 Results = Iterable[tuple[Record, Mapping[str, Any]]]
-TOO_MANY_ROWS = f"A sheet holds at most {EXCEL_ROWS:,} rows. Write .csv or .jsonl."
+UNWRITABLE = {*FOREIGN, ".docx", ".pdf", ".xls", ".xlsm", ".parquet"}
 
 
-def check_writable(path: str, rows: int = 0) -> None:
+def check_writable(path: str) -> None:
     """Refuse now what would fail only after all the work."""
     if path == "-":
         return
-    file, suffix = Path(path), suffix_of(path)
+    file = Path(path)
     if file.is_dir() or path.endswith(("/", os.sep)):
         raise UserError(f"{path} is a folder. Give a file name.")
-    if suffix in {*FOREIGN, ".xls", ".xlsm", ".parquet"} or path.lower().endswith(".xlsx.gz"):
+    if suffix_of(path) in UNWRITABLE or path.lower().endswith(".xlsx.gz"):
         raise UserError(f"{path} cannot be written in that format. Use .txt, .jsonl, .json, .csv, .tsv or .xlsx.")
-    if suffix == ".xlsx" and rows >= EXCEL_ROWS:
-        raise UserError(TOO_MANY_ROWS)
     if file.exists() and not file.is_file():
         return  # a device or a pipe
     folder = next(parent for parent in file.resolve().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
         raise UserError(f"Cannot write {path}: {folder} is not a folder that you may write in. Give another path.")
+
+
+def fitting_a_sheet(records: Iterable[Record], added_columns: int) -> Iterator[Record]:
+    """The same records, unless Excel could not hold them with so many columns more."""
+    columns: set[str] = set()
+    for number, record in enumerate(records, 2):  # the header takes a row
+        columns.update(record.row)
+        copied = [] if isinstance(record.row, SheetRow) else list(map(table_cell, record.row.values()))
+        check_fits(number, len(columns) + added_columns, copied)
+        yield record
+
+
+def check_fits(row: int, columns: int, cells: Iterable[Any]) -> None:
+    longest = max((len(escape_xlsx(cell).encode("utf-16-le")) // 2 for cell in cells if type(cell) is str), default=0)
+    for size, limit, what in (
+        (row, EXCEL_ROWS, "rows"),
+        (columns, EXCEL_COLUMNS, "columns"),
+        (longest, EXCEL_CELL, "characters in a cell"),
+    ):
+        if size > limit:
+            raise UserError(
+                f"A sheet holds at most {limit:,} {what}, and row {row - 1:,} needs {size:,}. Write .csv or .jsonl."
+            )
 
 
 def merged(row: Mapping[str, Any], added: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,17 +81,26 @@ def merged(row: Mapping[str, Any], added: Mapping[str, Any]) -> dict[str, Any]:
     return kept | dict(added)
 
 
-def finite(value: Any) -> Any:
-    """The value with None for NaN and infinity, which JSON and Excel lack."""
+def storable(value: Any) -> Any:
+    """The value less a workbook's formats, and with None for NaN and infinity, which JSON and Excel lack."""
     if isinstance(value, dict):
-        return {key: finite(item) for key, item in value.items()}
+        return {key: storable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [finite(item) for item in value]
+        return [storable(item) for item in value]
+    if isinstance(value, Formatted):
+        return value.value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(finite(value), ensure_ascii=False, default=str)
+    text = json.dumps(storable(value), ensure_ascii=False, default=str)
+    return UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def table_cell(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        return as_json(value) if value else ""
+    return storable(value)
 
 
 def text_lines(results: Results, suffix: str) -> Iterator[str]:
@@ -81,7 +112,7 @@ def text_lines(results: Results, suffix: str) -> Iterator[str]:
     elif suffix in JSON:
         yield from (as_json(merged(record.row, added)) + "\n" for record, added in results)
     else:
-        yield from (" ".join(added[PREDICTION].splitlines()) + "\n" for _, added in results)
+        yield from (visible(" ".join(added[PREDICTION].splitlines())) + "\n" for _, added in results)
 
 
 def table(results: Results, folder: Path | None) -> Iterator[list[Any]]:
@@ -95,77 +126,68 @@ def table(results: Results, folder: Path | None) -> Iterator[list[Any]]:
             outputs |= dict.fromkeys(added)
             pickle.dump((dict(record.row), dict(added)), waiting)
             count += 1
-        yield list(merged(inputs, outputs))
         waiting.seek(0)
+        yield list(merged(inputs, outputs))
         for _ in range(count):
             row, added = pickle.load(waiting)
-            cells = [*map(row.get, inputs), *map(added.get, outputs)]
-            yield [
-                (as_json(cell) if cell else "") if isinstance(cell, list | tuple | dict) else finite(cell)
-                for cell in cells
-            ]
+            yield list(map(table_cell, [*map(row.get, inputs), *map(added.get, outputs)]))
 
 
 def write_delimited(file: IO[str], rows: Iterable[list[Any]], delimiter: str) -> None:
     file.write("\ufeff")  # without it, Excel takes UTF-8 for the system's code page
-    writer = csv.writer(
-        file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC if delimiter == "," else csv.QUOTE_MINIMAL
-    )
-    writer.writerows([guard_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    quoting = csv.QUOTE_NONNUMERIC if delimiter == "," else csv.QUOTE_MINIMAL
+    safe = ([guard_formula(harmless(cell)) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(safe)
 
 
-def write_workbook(path: Path, rows: Iterable[list[Any]]) -> None:
+def write_workbook(path: Path, rows: Iterator[list[Any]]) -> None:
+    from lxml.etree import SerialisationError
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    book, cut = Workbook(write_only=True), 0
-
     def typed(value: Any) -> Any:
-        nonlocal cut
         is_date = isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None)
         # Excel keeps 15 digits, which would round a long id.
         if value is None or is_date or isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e15):
             return value
-        text = escape_xlsx(str(value))
-        cut += len(text) > EXCEL_CELL
-        cell = WriteOnlyCell(sheet, text[:EXCEL_CELL])
+        cell = WriteOnlyCell(sheet, escape_xlsx(str(value)))
         cell.data_type = "s"  # not a formula, and not an error such as #N/A
         return cell
 
-    for number, row in enumerate(rows, 1):
-        if number == 1:
-            sheet = book.create_sheet("predictions")
-        if number > EXCEL_ROWS:
-            raise UserError(TOO_MANY_ROWS)
-        sheet.append([typed(value) for value in row])
+    header, book = next(rows), Workbook(write_only=True)  # the header comes when all rows are done
+    sheet = book.create_sheet("predictions")
+    try:
+        try:
+            for number, row in enumerate(chain([header], rows), 1):
+                check_fits(number, len(row), row)
+                sheet.append([typed(value) for value in row])
+        finally:
+            sheet.close()
+    except (SerialisationError, StopIteration) as error:  # openpyxl keeps a sheet in TMPDIR until it is saved
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), tempfile.gettempdir()) from error
     book.save(path)
-    if cut:
-        logger.warning(
-            "%d cells were cut to Excel's %d characters. A .csv or .jsonl keeps them whole.", cut, EXCEL_CELL
-        )
 
 
-def add_to_workbook(path: Path, results: list[tuple[Record, Mapping[str, Any]]]) -> None:
-    """Write the workbook that the rows came from, with the results beside them."""
-    sheets = {record.row.sheet if isinstance(record.row, SheetRow) else None for record, _ in results}
-    if len(sheets) > 1 or not (sheet := sheets.pop()):
-        raise CannotAddColumns("the rows come from several files")
+def add_to_workbook(path: Path, sheet: Sheet, results: list[tuple[Record, Mapping[str, Any]]]) -> None:
+    """Write the workbook that the rows came from, with the results beside those that are not empty."""
     names = dict.fromkeys(name for _, added in results for name in added)
     header = dict.fromkeys(sheet.header)
     renamed = {old: new for old, new in zip(header, merged(header, names), strict=False) if old != new}
-    rows = {record.number: [finite(added.get(name)) for name in names] for record, added in results}
+    rows = {}
+    for record, added in results:
+        if filled(list(record.row.values())):
+            rows[record.number] = [storable(added.get(name)) for name in names]
+            check_fits(record.number, len(names), rows[record.number])
     copy_with_columns(sheet, path, list(names), rows, renamed)
 
 
 def write_xlsx(path: Path, results: Results, folder: Path | None) -> None:
     remaining = iter(results)
     head = list(islice(remaining, 1))
-    if head and isinstance(head[0][0].row, SheetRow):
+    if head and isinstance(first := head[0][0].row, SheetRow):
         head += remaining
-        try:
-            return add_to_workbook(path, head)
-        except CannotAddColumns as reason:
-            logger.warning("The output has the rows alone, without other sheets, formulas or styles: %s.", reason)
+        if all(getattr(record.row, "sheet", None) is first.sheet for record, _ in head):
+            return add_to_workbook(path, first.sheet, head)
     write_workbook(path, table(chain(head, remaining), folder))
 
 
@@ -184,7 +206,7 @@ def write_predictions(path: str, results: Results) -> None:
             write_xlsx(scratch, results, folder)
             return
         opener: Any = gzip.open if path.lower().endswith(".gz") else open
-        with opener(scratch, "wt", encoding="utf-8", errors="replace", newline="") as file:
+        with opener(scratch, "wt", encoding="utf-8", newline="") as file:
             if suffix in DELIMITED:
                 write_delimited(file, table(results, folder), DELIMITED[suffix])
             else:

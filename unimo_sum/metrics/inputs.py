@@ -64,7 +64,7 @@ def read_predictions(data: Texts, name: str, files: FileSettings, origin: Origin
     if path := path_of(data):
         rows = prediction_rows(path, files)
     else:
-        rows = (row for _, table in tables_of(as_table(data, row_of), files, PREDICTION) for _, row in table)
+        rows = (row for table in tables_of(as_table(data, row_of), files, PREDICTION) for _, row in table.rows)
     article_columns = [plain(origin.source or "content"), *sorted(SOURCES)]
     title_columns = [*map(plain, origin.targets[:1]), "title", "标题"]
     predictions = []

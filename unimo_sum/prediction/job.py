@@ -1,30 +1,34 @@
 """One run of prediction, from the checks of its files to its report."""
 
+import hashlib
 import logging
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from unimo_sum.data.articles import steered
+from unimo_sum.data.columns import refuse_swapped
+from unimo_sum.data.readers.streams import suffix_of
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.records import Record
-from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.writing import check_writable
+from unimo_sum.data.settings import FileSettings, SteeringColumns, files_to_score
+from unimo_sum.data.writing import check_writable, fitting_a_sheet
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
-from unimo_sum.model.folder import ModelFolder
 from unimo_sum.prediction.journal import Journal
-from unimo_sum.prediction.output import deliver
+from unimo_sum.prediction.output import deliver, workbook_columns
 from unimo_sum.prediction.streaming import summarize_windows
 from unimo_sum.runtime import ranks
-from unimo_sum.runtime.atomic import check_output, claim_output, is_device, is_within
+from unimo_sum.runtime.atomic import check_output, claim_output, is_device, is_within, refuse_existing
 from unimo_sum.runtime.log import muted
-from unimo_sum.settings import ModelSettings, RuntimeSettings, pick
-from unimo_sum.summarizer import Plan, Summarizer
+from unimo_sum.runtime.progress import with_progress
+from unimo_sum.settings import ModelSettings, pick
+from unimo_sum.summarizer import Summarizer, Summary
 
 logger = logging.getLogger(__name__)
 JOURNAL_SUFFIX = ".partial"
@@ -46,26 +50,61 @@ def check_output_path(output: str, inputs: Sequence[str | Path | None]) -> None:
 
 
 @contextmanager
-def claimed_output(output: str, inputs: Sequence[str | None]) -> Iterator[None]:
+def claimed_output(output: str, inputs: Sequence[str | None], overwrite: bool) -> Iterator[None]:
     """Check an output, and keep other runs from it and from its journal. `predict` runs within this."""
     check_output_path(output, inputs)
-    if is_file(output):
-        check_output("The journal", output + JOURNAL_SUFFIX, inputs)
-    with claim_output("--output_path", output) if is_file(output) and ranks.rank() == 0 else nullcontext():
+    if not is_file(output) or ranks.rank() > 0:
+        yield
+        return
+    check_output("The journal", output + JOURNAL_SUFFIX, inputs)
+    with claim_output("--output_path", output):
+        refuse_existing("--output_path", output, overwrite)
         yield
 
 
-def count_rows(path: str, files: FileSettings) -> int:
-    """How many rows a file has. Reading it once first finds a broken one now, and not hours from now."""
-    with muted("unimo_sum.data"):  # the second reading warns
-        return sum(1 for _ in read_records(path, files, cleaned=False))
+class Census(NamedTuple):
+    """What a first pass knows of the rows."""
+
+    total: int
+    fingerprint: str
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Census":
+        total, digest = 0, hashlib.sha256()
+        for record in with_progress("Checking rows", records):
+            total += 1
+            digest.update(record.as_given() + b"\xff")
+        return cls(total, digest.hexdigest())
 
 
-def read_counted(path: str, files: FileSettings, total: int) -> Iterator[Record]:
-    """The file's records, and an error if it no longer has the `total` that were counted."""
+def checked_records(path: str, files: FileSettings, output: str, given: Mapping[str, Any]) -> Iterator[Record]:
+    """A file's records, unless they are not articles, or the output could not hold them."""
+    records = steered(refuse_swapped(read_records(path, files)), pick(SteeringColumns, given))
+    if suffix_of(output) != ".xlsx":
+        return records
+    added = workbook_columns(Summary(), [], given.get("num_candidates") or 1, chinese=False)
+    return fitting_a_sheet(records, len(added))
+
+
+def predict_file(path: str, output: str, given: Mapping[str, Any], resume: bool) -> None:
+    """Summarize a file or a pipe. A file is read through first, to find a broken row now and not hours from now."""
+    files = files_to_score(given)
+    records = checked_records(path, files, output, given)
+    if is_file(path):
+        with muted("unimo_sum.data"):  # the second reading warns
+            census = Census.of(checked_records(path, replace(files, clean=False), output, given))
+        predict(all_of(records, path, census.total), census, output, given, resume)
+    elif ranks.world_size() > 1:
+        raise UserError("Several ranks cannot share a pipe. Give --predict_file a file.")
+    else:
+        predict(records, None, output, given, resume)
+
+
+def all_of(records: Iterable[Record], path: str, total: int) -> Iterator[Record]:
+    """The records, and an error if the file no longer has the `total` that were counted."""
     count, cause = 0, "Restore the file, and go on with --resume."
     try:
-        for record in read_records(path, files):
+        for record in records:
             count += 1
             yield record
         if count >= total:
@@ -75,23 +114,27 @@ def read_counted(path: str, files: FileSettings, total: int) -> Iterator[Record]
     raise UserError(f"{path} had {total} rows when the run began, but now only {count} can be read.\n{cause}")
 
 
-def predict(records: Iterable[Record], total: int | None, output: str, given: Mapping[str, Any], resume: bool) -> None:
-    check_writable(output, total or 0)
-    runtime, unit = pick(RuntimeSettings, given), pick(MetricSettings, given).metric_unit
-    folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
-    plan = Plan.of({**folder.settings, **given}, folder.config)
+def predict(
+    records: Iterable[Record], census: Census | None, output: str, given: Mapping[str, Any], resume: bool
+) -> None:
+    with muted("unimo_sum.summarizer"):  # its warning of a base model is an error here
+        summarizer = Summarizer.of(given)
+    plan, folder = summarizer.plan(), summarizer.folder
+    if folder and not (folder.summarizes or summarizer.extracts(plan)):
+        raise UserError(f"{folder.name} has not been trained to summarize. Fine-tune it first, with `unimo-sum train`.")
+    model = folder.fingerprint() if folder else pick(ModelSettings, given).model_name_or_path
+    identity = {"model": model, "clean": plan.clean} | asdict(plan.lengths) | asdict(plan.decoding)
+    ranks.agree({"the rows": census, "batch_size": plan.batch_size} | identity)
     journal = None
-    if is_file(output):
-        check_output_path(output, folder.files)
-        identity = {"model": folder.fingerprint()} | asdict(plan.lengths) | asdict(plan.decoding)
+    if is_file(output) and ranks.rank() == 0:
+        check_output_path(output, folder.files if folder else ())
         journal = Journal(Path(output + JOURNAL_SUFFIX), identity)
         journal.check(resume)
-    summarizer = Summarizer.open(folder, runtime, given)
-    ranks.connect()
+    summarizer = summarizer.fork()
 
     remaining = iter(records)
     done = ranks.gather(journal.count() if journal else 0)[0]
-    windows = summarize_windows(summarizer, remaining, total and total - done)
+    windows = summarize_windows(summarizer, remaining, census.total - done if census else None)
     if ranks.rank():
         deque(zip(range(done), remaining, strict=False), maxlen=0)
         deque(windows, maxlen=0)
@@ -99,7 +142,7 @@ def predict(records: Iterable[Record], total: int | None, output: str, given: Ma
     if journal and done:
         logger.info("Resuming after %d rows.", done)
     results = chain(journal.replay(remaining), journal.record(windows)) if journal else chain.from_iterable(windows)
-    report = deliver(results, output, plan, unit)
+    report = deliver(results, output, plan, pick(MetricSettings, given).metric_unit)
     if journal:
         journal.path.unlink(missing_ok=True)
         logger.info("Wrote %s", output)

@@ -18,11 +18,11 @@ from unimo_sum.prediction.streaming import Result
 from unimo_sum.runtime.atomic import atomic_path, writing
 from unimo_sum.summarizer import Summary
 
-WINDOW = TypeAdapter(list[tuple[int, Summary]])  # each source's checksum, and its summary
+WINDOW = TypeAdapter(list[tuple[int, Summary]])  # each row's checksum, and its summary
 
 
 def checksum(record: Record) -> int:
-    return zlib.crc32((record.raw_source or record.source).encode(errors="replace"))
+    return zlib.crc32(record.as_given())
 
 
 def sealed(content: bytes) -> bytes:

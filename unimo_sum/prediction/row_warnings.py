@@ -1,28 +1,83 @@
-"""What can be wrong with a row: a fixed phrase for programs, and plain words for whoever opens the workbook."""
+"""What can be wrong with a row: a fixed phrase for programs, and plain words for people."""
 
+import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from unimo_sum.summary import NO_KEYWORDS, NO_PREFIX, SHORT
+from unimo_sum.data.records import Record
+from unimo_sum.postprocess.faithfulness import Facts
+from unimo_sum.summary import MUCH_CLEANED, NO_KEYWORDS, NO_PREFIX, NO_STOPS, SHORT, Summary
 
 EMPTY, SHORTENED, UNFINISHED = "empty source", "source shortened", "unfinished"
-UNSUPPORTED = "not in the source: "  # then the number or the name
-PLAIN_WORDS = {
-    EMPTY: ("There is no article to summarize.", "没有正文，未生成。"),
-    SHORTENED: ("The article is long, and only part of it was read.", "正文较长，只读了其中一部分。"),
-    UNFINISHED: ("The summary reached the length limit, and may be incomplete.", "已到长度上限，可能没有写完。"),
-    SHORT: ("The article is no longer than a headline, so it is given as it is.", "正文很短，已原样照录。"),
-    NO_PREFIX: ("The prefix does not fit in the length limit.", "长度有限，放不下指定的开头。"),
-    NO_KEYWORDS: ("The keywords do not all fit in the length limit.", "长度有限，放不下全部关键词。"),
-    UNSUPPORTED: ("“{}” is not in the article. Please check it.", "正文里没有“{}”，请核对。"),
+UNSUPPORTED = re.compile(r"(?:candidate (?P<rank>\d+) )?not in the source: (?P<text>.*)", re.S)
+
+
+class Words(NamedTuple):
+    english: str  # in a workbook
+    chinese: str
+    on_stderr: str  # after "3 of 100 rows"
+
+
+WORDS = {
+    EMPTY: Words(
+        "There is no article to summarize.",
+        "没有正文，未生成。",
+        "have no words in their source, and got an empty summary",
+    ),
+    SHORTENED: Words(
+        "The article is long, and only part of it was read.",
+        "正文较长，只读了其中一部分。",
+        "are too long for the model, and only part of them was read",
+    ),
+    UNFINISHED: Words(
+        "The summary reached the length limit, and may be incomplete.",
+        "已到长度上限，可能没有写完。",
+        "got a summary that was stopped by --max_dec_len or another limit",
+    ),
+    SHORT: Words(
+        "The article is no longer than a headline, so it is given as it is.",
+        "正文很短，已原样照录。",
+        "have a source no longer than a headline, which was returned as it is",
+    ),
+    MUCH_CLEANED: Words(
+        "Much of the article was left out as markup, menus or captions. Please check it.",
+        "清理网页标记时删去了大量文字，请核对。",
+        "lost a third or more of their words to cleaning (--clean false reads them as they are)",
+    ),
+    NO_STOPS: Words(
+        "The article has no sentence ends, so only its opening is given.",
+        "正文没有句末标点，只给出了开头。",
+        "have no sentence ends, so only their opening is given",
+    ),
+    NO_PREFIX: Words(
+        "The prefix does not fit in the length limit.",
+        "长度有限，放不下指定的开头。",
+        "have a prefix that does not fit --max_dec_len or --max_chars",
+    ),
+    NO_KEYWORDS: Words(
+        "The keywords do not all fit in the length limit.",
+        "长度有限，放不下全部关键词。",
+        "have keywords that do not all fit --max_dec_len or --max_chars",
+    ),
 }
 
 
-def in_plain_words(warnings: Iterable[str], chinese: bool) -> str:
-    """A row's warnings as sentences, one a line."""
+def warnings_of(record: Record, summary: Summary, asked_for: Iterable[str] = ()) -> list[str]:
+    """A row's warnings as fixed phrases. `asked_for` are the prefix and keywords of all rows, which need no support."""
+    found = {EMPTY: summary == Summary(), SHORTENED: summary.truncated, UNFINISHED: not summary.finished}
+    warnings = [*(warning for warning, holds in found.items() if holds), *summary.notes]
+    warnings += [f"not in the source: {text}" for text in summary.unsupported]
+    if further := summary.candidates[1:]:
+        facts = Facts("\n".join([record.source, record.prefix, *record.keywords, *asked_for]))
+        for rank, candidate in enumerate(further, 2):
+            warnings += [f"candidate {rank} not in the source: {text}" for text in facts.unsupported(candidate)]
+    return warnings
 
-    def sentence(warning: str) -> str:
-        if warning.startswith(UNSUPPORTED):
-            return PLAIN_WORDS[UNSUPPORTED][chinese].format(warning.removeprefix(UNSUPPORTED))
-        return PLAIN_WORDS[warning][chinese]
 
-    return "\n".join(map(sentence, warnings))
+def in_plain_words(warning: str, chinese: bool) -> str:
+    if not (found := UNSUPPORTED.fullmatch(warning)):
+        return WORDS[warning].chinese if chinese else WORDS[warning].english
+    where = f"candidate_{found['rank']}: " if found["rank"] else ""
+    if chinese:
+        return f"{where}正文里没有“{found['text']}”，请核对。"
+    return f"{where}“{found['text']}” is not in the article. Please check it."

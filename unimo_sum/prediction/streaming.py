@@ -1,18 +1,24 @@
-"""Records in, each with its summary out, in order. Every rank takes a share of each window."""
+"""Records in, each with its summary out, in order. Every rank takes an even share of each window's text."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
-from itertools import islice
+from itertools import chain, islice
 
+from unimo_sum.batching.indices import balanced
 from unimo_sum.data.articles import Article
 from unimo_sum.data.records import Record
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.summarizer import WINDOW_BATCHES, Summarizer, Summary
 
-logger = logging.getLogger(__name__)
 Result = tuple[Record, Summary]
+
+
+def own_share(window: list[Record], rank: int, size: int) -> list[int]:
+    """The places of the records that one of so many ranks summarizes. Those with no source are nobody's."""
+    filled = [place for place, record in enumerate(window) if record.source]
+    shares = balanced([len(window[place].source) for place in filled], size)
+    return [filled[index] for index in shares[rank]] if rank < len(shares) else []
 
 
 def summarize_windows(
@@ -21,13 +27,13 @@ def summarize_windows(
     total: int | None,
     on_summary: Callable[[], object] = lambda: None,
 ) -> Iterator[list[Result]]:
-    plan, remaining, rank, size = summarizer.plan(), iter(records), ranks.rank(), ranks.world_size()
-    steered = False
+    plan, remaining, size = summarizer.plan(), iter(records), ranks.world_size()
     with show_progress("Summarizing", total) as progress:
         while window := list(islice(remaining, plan.batch_size * WINDOW_BATCHES * size)):
-            texts = [Article.of(record.source, record.row) for record in window[rank::size]]
-            if not steered and (steered := any(text.prefix or text.keywords for text in texts)):
-                logger.info("The prefix and keywords columns steer the summaries. Rename a column that should not.")
-            own = summarizer.run(texts, plan, progress.after(on_summary, size))
-            shares = ranks.gather([asdict(summary) for summary in own])
-            yield [(record, Summary.of(shares[row % size][row // size])) for row, record in enumerate(window)]
+            places, done = own_share(window, ranks.rank(), size), progress.n + len(window)
+            articles = [Article.of(window[place]) for place in places]
+            own = summarizer.run(articles, plan, progress.after(on_summary, size)) if articles else []
+            shares = ranks.gather([(place, asdict(summary)) for place, summary in zip(places, own, strict=True)])
+            summaries = {place: Summary.of(fields) for place, fields in chain.from_iterable(shares)}
+            progress.advance(done - progress.n)
+            yield [(record, summaries.get(place, Summary())) for place, record in enumerate(window)]

@@ -3,10 +3,11 @@
 import errno
 import glob
 import os
+import secrets
 import shutil
-import tempfile
+import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from unimo_sum.errors import UserError
 
 STAGING_PREFIX = ".partial-"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP)  # as on some NFS mounts
 
 
 def resolved(path: str | os.PathLike[str]) -> Path:
@@ -71,25 +73,30 @@ def claim_output(flag: str, output: str | Path) -> Iterator[None]:
 @contextmanager
 def locked(lock_file: Path, refusal: str) -> Iterator[None]:
     """Hold a lock that dies with its process. Neither its file nor a folder made only for it is left behind."""
-    from filelock import FileLock, Timeout
+    from filelock import FileLock, SoftFileLock, Timeout
 
-    missing = [folder for folder in lock_file.parents if not folder.exists()]
-    lock_file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(lock_file).acquire(timeout=0)
-    except Timeout:
-        raise UserError(refusal) from None
-    try:
-        with lock:
+    with ExitStack() as stack:
+        for folder in reversed([folder for folder in lock_file.parents if not folder.exists()]):
+            folder.mkdir(exist_ok=True)
+            stack.callback(if_possible, folder.rmdir)
+        try:
+            stack.enter_context(FileLock(lock_file, timeout=0))
+        except Timeout:
+            raise UserError(refusal) from None
+        except OSError as error:
+            if error.errno not in NO_LOCKS:
+                raise
             try:
-                yield
-            finally:
-                with suppress(OSError):  # Windows refuses, and filelock removes it there
-                    lock_file.unlink()  # while it is held, or it might be the next run's
-    finally:
-        with suppress(OSError):  # one that is not empty
-            for folder in missing:
-                folder.rmdir()
+                stack.enter_context(SoftFileLock(marker := f"{lock_file}.held", timeout=0))
+            except Timeout:
+                raise UserError(f"{refusal}\nIf that run was killed, delete {marker}.") from None
+        stack.callback(if_possible, lock_file.unlink)  # while it is held, or it might be the next run's
+        yield
+
+
+def if_possible(removal: Callable[[], None]) -> None:
+    with suppress(OSError):  # a folder that is not empty; on Windows, an open file, which filelock removes there
+        removal()
 
 
 @contextmanager
@@ -146,8 +153,13 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def staging_beside(path: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=staging_prefix(path), dir=path.parent) as staging:
-        yield Path(staging)
+    staging = path.with_name(staging_prefix(path) + secrets.token_hex(4))
+    # On Windows a private folder gives its files a private ACL, which they keep when they are moved out.
+    staging.mkdir(0o777 if sys.platform == "win32" else 0o700)
+    try:
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def staging_prefix(path: Path) -> str:

@@ -1,73 +1,66 @@
-"""Progress on stderr: a bar with the time left on a terminal, plain lines elsewhere."""
+"""Progress on stderr: a bar with the time left on a terminal, and a line now and then elsewhere."""
 
 import logging
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from typing import Any
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from typing import TypeVar
 
-from unimo_sum.runtime.ranks import rank
+from tqdm import tqdm
+from tqdm.contrib import DummyTqdmFile
+
+from unimo_sum.runtime.log import shows_progress
 
 logger = logging.getLogger(__name__)
-SECONDS_BETWEEN_LINES = 30
+Item = TypeVar("Item")
+SECONDS_BEFORE_BAR, SECONDS_BETWEEN_LINES = 0.5, 10
 
 
-@cache
-def shared_bars() -> Any:
-    from rich import progress
-    from rich.console import Console
-
-    columns: list[str | progress.ProgressColumn] = [
-        "{task.description}",
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-    ]
-    return progress.Progress(
-        *columns, "left", console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty(),
-        refresh_per_second=2, speed_estimate_period=300,
-    )  # fmt: skip
-
-
-class Progress:
-    def __init__(self, name: str, total: int | None, done: int, lines: bool) -> None:
-        self.name, self.total, self.done, self.lines, self.last_line = name, total, done, lines, time.monotonic()
-        self.task = shared_bars().add_task(name, total=total, completed=done) if has_bar() else None
+class Progress(tqdm):
+    monitor_interval = 0  # no thread of its own
+    _lock = threading.RLock()  # and no semaphore, which a killed run would leave behind
 
     def advance(self, count: int = 1) -> None:
-        self.done = min(self.done + count, self.total or sys.maxsize)
-        if self.task is not None:
-            shared_bars().update(self.task, completed=self.done, total=self.total)
-        elif self.lines and time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
-            self.last_line = time.monotonic()
-            logger.info("%s: %d%s", self.name, self.done, f" of {self.total}" if self.total else "")
+        self.update(count)
 
     def after(self, action: Callable[[], object], count: int = 1) -> Callable[[], None]:
         """A callback that does `action`, and then advances."""
 
         def callback() -> None:
             action()
-            self.advance(count)
+            self.update(count)
 
         return callback
 
 
-def has_bar() -> bool:
-    return sys.stderr.isatty() and rank() == 0
+class ProgressLines(Progress):
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        if msg is None:
+            logger.info("%s: %s%s", self.desc, f"{self.n:,}", f" of {self.total:,}" if self.total else "")
 
 
 @contextmanager
 def show_progress(name: str, total: int | None, done: int = 0, lines: bool = True) -> Iterator[Progress]:
-    progress = Progress(name, total, done, lines)
-    if progress.task is None:
-        yield progress
-        return
-    shared_bars().start()
-    try:
-        yield progress
-    finally:
-        shared_bars().remove_task(progress.task)
-        if not shared_bars().tasks:
-            shared_bars().stop()
+    """The progress of a block. Work that takes only a moment shows none."""
+    has_bar = sys.stderr.isatty() and shows_progress()
+    kind, delay = (Progress, SECONDS_BEFORE_BAR) if has_bar else (ProgressLines, SECONDS_BETWEEN_LINES)
+    with ExitStack() as stack:
+        if has_bar and not isinstance(sys.stderr, DummyTqdmFile):  # other lines then go above the bar
+            stack.enter_context(redirect_stderr(DummyTqdmFile(sys.stderr)))
+            if sys.stdout.isatty():
+                stack.enter_context(redirect_stdout(DummyTqdmFile(sys.stdout)))
+        terminal = getattr(sys.stderr, "_wrapped", sys.stderr)
+        timing = {"delay": delay, "mininterval": delay, "miniters": 1}
+        disable = not (has_bar or lines)
+        yield stack.enter_context(
+            kind(desc=name, total=total, initial=done, file=terminal, leave=False, unit="", disable=disable, **timing)
+        )
+
+
+def with_progress(name: str, items: Iterable[Item], total: int | None = None) -> Iterator[Item]:
+    """The same items, counted as they go by."""
+    with show_progress(name, total) as progress:
+        for item in items:
+            yield item
+            progress.update()

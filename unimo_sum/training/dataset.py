@@ -1,6 +1,5 @@
 """The training and dev rows: read, split, and thinned of those that would teach or score wrongly."""
 
-import hashlib
 import logging
 import os
 import tempfile
@@ -12,13 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from unimo_sum.data.columns import refuse_swapped
 from unimo_sum.data.reading import Data, read_records
 from unimo_sum.data.records import Record
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.splitting import groups_of, hold_out
+from unimo_sum.data.splitting import groups_of, hold_out, well_supported
 from unimo_sum.data.spool import Pairs, spool
-from unimo_sum.data.support import well_supported
-from unimo_sum.data.swapped import refuse_swapped
 from unimo_sum.errors import UserError
 from unimo_sum.runtime.atomic import writing
 from unimo_sum.runtime.startup import import_paddle, quietly
@@ -38,7 +36,6 @@ class Split:
     """The training or the dev rows, as they were read."""
 
     pairs: Pairs
-    checksum: str  # of the rows before cleaning, so that better cleaning never makes them other rows
     file_sizes: list[int]  # how many of the pairs each file gave, in order
 
     @property
@@ -94,12 +91,10 @@ def read_dataset(name: str, split: str) -> Iterator[Record]:
 def read_pairs(
     split: str, data: Data | None, dataset: str | None, files: FileSettings, tasks: Sequence[str] = ()
 ) -> Split:
-    digest, file_sizes = hashlib.sha256(), Counter[str]()
+    file_sizes = Counter[str]()
 
     def noted(records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
-            titles = [str(record.row.get(column) or "") for column in record.origin.targets] or record.references
-            digest.update("\0".join([record.raw_source or record.source, *titles, ""]).encode(errors="replace"))
             file_sizes[record.origin.name] += bool(record.source and record.references)
             yield record
 
@@ -112,7 +107,7 @@ def read_pairs(
         raise UserError(f"No {split} row has a summary in the column {missing[0]}. Check --tasks.")
     if pairs.skipped:
         logger.warning("Left out %d %s rows that lack a source or a title.", pairs.skipped, split)
-    return Split(pairs, digest.hexdigest(), list(file_sizes.values()))
+    return Split(pairs, list(file_sizes.values()))
 
 
 def usual_share(pairs: Pairs) -> float:

@@ -243,9 +243,9 @@ def split_rows(request: Request, values: Values, split: Split, learnt: np.ndarra
         source = data.eval_file if request.eval_data is None else request.eval_data
         tasks = [decoding.task] if data.tasks else []
         own = dataset.read_pairs("dev", source, data.dataset, request.settings.files, tasks)
-        (train, dev), dev_checksum = dataset.kept_apart(train, own.pairs), own.checksum
+        (train, dev), dev_checksum = dataset.kept_apart(train, own.pairs), own.pairs.fingerprint
     dev = dev.select(dataset.spread(len(dev), run.max_eval_samples)) if dev else None
-    identity = {run_file.TRAINING_ROWS: split.checksum, run_file.DEV_ROWS: dev_checksum}
+    identity = {run_file.TRAINING_ROWS: split.pairs.fingerprint, run_file.DEV_ROWS: dev_checksum}
     return Rows(train, dev, identity, {count, len(train)})
 
 

@@ -1,20 +1,25 @@
-"""Which reader a file needs: told by its suffix, or else by its first line."""
+"""The readers, one module a format, and the choice among them: by a file's suffix, or else by its first lines.
+
+A reader of a table yields `Rows`. A reader of a document, which is one article, is listed in documents.py.
+"""
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
 from unimo_sum.data.fields import header_score
 from unimo_sum.data.readers.delimited import DELIMITERS, delimited_rows, split
+from unimo_sum.data.readers.doc_entries import DOC_START, entry_rows
 from unimo_sum.data.readers.documents import DOCUMENTS, starts_page
 from unimo_sum.data.readers.folder import document_row, folder_rows
 from unimo_sum.data.readers.json_rows import json_rows
 from unimo_sum.data.readers.parquet import parquet_rows
 from unimo_sum.data.readers.plain import line_rows, target_file
-from unimo_sum.data.readers.streams import ENCODING_CURE, display_name, joined, read_pieces, suffix_of
-from unimo_sum.data.readers.tagged import DOC_START, tagged_rows
+from unimo_sum.data.readers.streams import ENCODING_CURE, MAX_ROW, display_name, joined, read_pieces, suffix_of
+from unimo_sum.data.readers.tables import HEADER_WITHIN
 from unimo_sum.data.readers.workbook import workbook_rows
 from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
@@ -25,34 +30,21 @@ JSON = {".json", *JSON_LINES}
 DELIMITED = {".csv": ",", ".tsv": "\t"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xls"}
 STRUCTURED = {*JSON, *DELIMITED, *WORKBOOKS, ".parquet"}
-FOREIGN = {
-    ".doc",
-    ".docx",
-    ".pdf",
-    ".srt",
-    ".vtt",
-    ".ods",
-    ".et",
-    ".numbers",
-    ".zip",
-    ".rar",
-    ".7z",
-    ".tar",
-    ".tgz",
-    ".bz2",
-    ".xz",
-}
+FOREIGN = {".doc", ".ods", ".et", ".numbers", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("[^"]*"\s*:|$|\}\s*$)|\s*\[\s*$')
+MOST_LINES = 0.7  # of a table's first lines have as many tabs as each other; a title may stand above them
 
 
-def first_line(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
-    """The first line that is not blank, and all the lines. It reads no further, so a pipe never waits on it."""
-    head = []
+def first_lines(pieces: Iterator[str]) -> tuple[list[str], Iterator[str]]:
+    """The first lines that are not blank (or one that is, if all are), and all the lines."""
+    head, filled, size = [], [], 0
     for line in pieces:
         head.append(line)
         if line.strip():
+            filled.append(line)
+        if (size := size + len(line)) > MAX_ROW or len(filled) == HEADER_WITHIN:
             break
-    return "".join(head[-1:]), chain(head, pieces)
+    return filled or [""], chain(head, pieces)
 
 
 def is_header(line: str, settings: FileSettings) -> bool:
@@ -63,6 +55,12 @@ def is_header(line: str, settings: FileSettings) -> bool:
         or (score and len(row) > 1 and all(re.fullmatch(r"\w{0,30}", cell) for cell in row))
         for row in rows
     )
+
+
+def has_tab_columns(lines: Sequence[str]) -> bool:
+    """Whether tabs part the lines into columns, and do not just indent them or stray into a few."""
+    tabs, count = Counter(line.strip().count("\t") for line in lines).most_common(1)[0]
+    return tabs > 0 and count >= MOST_LINES * len(lines)
 
 
 def read_rows(path: str, settings: FileSettings, lone_column: str, cure: str = ENCODING_CURE) -> Rows:
@@ -78,19 +76,19 @@ def read_rows(path: str, settings: FileSettings, lone_column: str, cure: str = E
         return workbook_rows(path, settings, lone_column)
     if suffix == ".parquet":
         return parquet_rows(path)
-    line, pieces = first_line(read_pieces(path, settings.encoding, cure))
-    if suffix in JSON or JSON_START.match(line):
+    lines, pieces = first_lines(read_pieces(path, settings.encoding, cure))
+    if suffix in JSON or JSON_START.match(lines[0]):
         return json_rows(pieces, name, lone_column, row_a_line=suffix in JSON_LINES)
-    if DOC_START.match(line):
-        return tagged_rows(pieces, name)
-    is_table = suffix in DELIMITED or is_header(line, settings)
-    if not is_table and (starts_page(line) or settings.title_on_first_line):
+    if DOC_START.match(lines[0]):
+        return entry_rows(pieces, name)
+    is_table = suffix in DELIMITED or is_header(lines[0], settings)
+    if not is_table and (starts_page(lines[0]) or settings.title_on_first_line):
         return iter([(1, document_row(joined(pieces, name), settings, lone_column))])
     # The flags may be meant for another file of the same command, so they alone do not make this a table.
     has_columns = (settings.source_field or settings.target_field) and (
-        "\t" in line.strip() or (path == "-" and "," in line)
+        "\t" in lines[0].strip() or (path == "-" and "," in lines[0])
     )
-    if is_table or has_columns:
+    if is_table or has_columns or has_tab_columns(lines):
         return delimited_rows(pieces, name, settings, DELIMITED.get(suffix, "\t"), lone_column)
     return line_rows(pieces, name, lone_column)
 
@@ -99,7 +97,7 @@ def parallel_file(path: str, settings: FileSettings) -> str | None:
     """The file of summaries that goes with `path`, if that is plain text with a name such as train.src."""
     if suffix_of(path) in STRUCTURED or not (os.path.isfile(path) and (targets := target_file(path))):  # noqa: PTH113
         return None
-    line, _ = first_line(read_pieces(path, settings.encoding))
+    (line, *_), _ = first_lines(read_pieces(path, settings.encoding))
     return None if JSON_START.match(line) or DOC_START.match(line) or is_header(line, settings) else targets
 
 

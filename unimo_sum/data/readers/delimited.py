@@ -2,10 +2,10 @@
 
 import csv
 import re
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from unimo_sum.data.fields import PREDICTION
 from unimo_sum.data.readers.streams import MAX_ROW, whole_lines
@@ -15,7 +15,8 @@ from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 
 DELIMITERS = "\t,;|"
-NO_ROW = re.compile(r"(```[a-z]*)?[ \r\n\x1a]*")  # blank, or the fence around a table from a chatbot
+NO_ROW = re.compile(r"```[a-z]*|\s+")  # blank, or the fence around a table from a chatbot
+QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*(")?')  # the group is its closing quote
 
 
 def split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
@@ -41,68 +42,49 @@ def find_delimiter(lines: Sequence[str], settings: FileSettings, usual: str) -> 
     return max(DELIMITERS, key=merit)
 
 
-def quoted_row(lines: Iterator[tuple[int, str]], taken: list[tuple[int, str]]) -> Iterator[str]:
-    """Feed the csv module a row's lines, keeping them in `taken`."""
-    line = taken[0][1]
-    size = len(line)
-    yield line
-    for following in lines:
-        taken.append(following)
-        if (size := size + len(following[1])) > MAX_ROW:
-            return
-        yield following[1]
+def quoted_rows(lines: Iterable[str], delimiter: str, name: str, first: int) -> Cells:
+    """The cells of each row, with the number of the line that it starts on."""
+    reader, number = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t"), first
+    try:
+        for cells in reader:
+            yield number, cells
+            number = first + reader.line_num
+    except csv.Error:
+        raise UserError(
+            f"{name}, line {number}: a quoted cell does not end where it should. "
+            'Close its quotes, and write a quote inside it as "".'
+        ) from None
 
 
-def swallows_rows(cells: list[str], taken: list[tuple[int, str]], width: int) -> bool:
-    """Whether quotes that are text have made one cell of several, in a TSV whose rows have `width` cells."""
-    if not any("\t" in cell for cell in cells):
-        return False
-    if len(taken) > 1 and len(cells) != width:
-        return True
-    return all(line.count("\t") == width - 1 for _, line in taken if line.strip())  # each line is a whole row
-
-
-def cell_rows(lines: Iterator[tuple[int, str]], delimiter: str, name: str, loose: bool) -> Cells:
-    """The cells of each row. In a `loose` file, quotes that do not make sense as quoting are text."""
-    again: deque[tuple[int, str]] = deque()
-    width = doubted_until = 0
-
-    def following() -> tuple[int, str] | None:
-        return again.popleft() if again else next(lines, None)
-
-    for number, line in iter(following, None):
-        cells = line.rstrip("\r\n").split(delimiter) if not NO_ROW.fullmatch(line) else []
-        if '"' in line:
-            taken = [(number, line)]
-            # Lines that a stray quote has run over are single rows, or each could run over the rest again.
-            feed = quoted_row(iter(following, None), taken) if number >= doubted_until else iter([line])
-            try:
-                quoted = next(csv.reader(feed, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t"))
-            except csv.Error:
-                quoted = None
-            if loose and (quoted is None or swallows_rows(quoted, taken, width)):
-                doubted_until = max(doubted_until, taken[-1][0])
-                again.extendleft(reversed(taken[1:]))
-            elif quoted is None:
-                raise UserError(
-                    f"{name}, line {number}: a quoted cell does not end where it should. "
-                    'Close its quotes, and write a quote inside it as "".'
-                )
-            else:
-                cells = quoted
-        width = max(width, len(cells))
-        yield number, cells
+def tab_rows(lines: Iterable[str], name: str, first: int, tabs: int) -> Cells:
+    """The same of a TSV whose rows have so many tabs. Most are written unquoted, so a quote may be mere text."""
+    ahead = enumerate(pairwise(chain(lines, ["\t" * tabs])), first)
+    for number, (line, following) in ahead:
+        cells = text.split("\t") if (text := line.rstrip("\r\n")) else []
+        quotes = [QUOTED.fullmatch(cell) for cell in cells]
+        are_whole_rows = 0 < tabs == line.count("\t") == following.count("\t")
+        if any(quoted and not quoted[1] for quoted in quotes) and not are_whole_rows:
+            yield next(quoted_rows(chain([line], (more for _, (more, _) in ahead)), "\t", name, number))
+        else:
+            closed = zip(cells, quotes, strict=True)
+            yield number, [cell[1:-1].replace('""', '"') if quoted and quoted[1] else cell for cell, quoted in closed]
 
 
 def delimited_rows(pieces: Iterator[str], name: str, settings: FileSettings, usual: str, lone_column: str) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     lines = whole_lines(pieces, name)
-    head = list(islice(lines, HEADER_WITHIN))
-    if head and head[0][1].lower().startswith("sep=") and len(head[0][1].rstrip("\r\n")) == 5:  # Excel's own hint
-        delimiter = head.pop(0)[1][4]
+    head, first = list(islice(lines, HEADER_WITHIN)) or [""], 1
+    if re.fullmatch(r"sep=.[\r\n]+", head[0], re.I):  # Excel's own hint
+        delimiter, head, first = head[0][4], head[1:] or [""], 2
     else:
-        delimiter = find_delimiter([line for _, line in head], settings, usual)
-    # Most TSV is written with no quoting at all; what write_predictions writes is not.
-    loose = delimiter == "\t" and not any(PREDICTION in line.rstrip().split("\t") for _, line in head[:1])
-    rows = cell_rows(chain(head, lines), delimiter, name, loose)
+        delimiter = find_delimiter(head, settings, usual)
+    if delimiter == "\t" and PREDICTION not in head[0].rstrip().split("\t"):  # our own output is always quoted
+        rows = tab_rows(chain(head, lines), name, first, tabs=max(line.count("\t") for line in head))
+    else:
+        rows = quoted_rows(chain(head, lines), delimiter, name, first)
+    rows = ((number, without_blank_line(cells)) for number, cells in rows)
     return table_rows(*split_header(rows, name, settings, lone_column)[1:], name, delimited=True)
+
+
+def without_blank_line(cells: Sequence[str]) -> Sequence[str]:
+    return [] if len(cells) == 1 and NO_ROW.fullmatch(cells[0]) else cells

@@ -12,7 +12,7 @@ from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 
 logger = logging.getLogger(__name__)
-MOST_NAMED = 20
+GIVE_UP_AFTER = 10  # unreadable files with no good one: the encoding is wrong, say
 
 
 def document_row(text: str, settings: FileSettings, column: str) -> dict[str, str]:
@@ -31,19 +31,27 @@ def is_hidden(name: Path) -> bool:
     return any(part.startswith((".", "~$")) for part in name.parts)
 
 
-def folder_rows(path: str, settings: FileSettings, column: str) -> Rows:
-    """A row for each file in or below the folder that has a reader. The others are named."""
-    readers = {".txt": read_text} | DOCUMENTS
+def document_names(path: str) -> list[Path]:
+    """The files in or below a folder that have a reader, relative to it. A warning names the others."""
     found = (file.relative_to(path) for file in Path(path).rglob("*") if file.is_file())
     names = sorted((name for name in found if not is_hidden(name)), key=natural_order)
-    articles = [name for name in names if suffix_of(name.name) in readers]
-    if not articles:
-        raise UserError(f"{path} is a folder with no articles ({', '.join(readers)}) in it. Give a data file.")
-    if others := [name.as_posix() for name in names if suffix_of(name.name) not in readers]:
-        more = f" and {len(others) - MOST_NAMED:,} more" if len(others) > MOST_NAMED else ""
-        logger.warning(
-            "%s: left out, as no document reader takes them: %s%s", path, ", ".join(others[:MOST_NAMED]), more
-        )
-    for number, name in enumerate(articles, 1):
-        text = readers[suffix_of(name.name)](str(Path(path, name)), settings.encoding)
+    suffixes = [".txt", *DOCUMENTS]
+    if not (documents := [name for name in names if suffix_of(name.name) in suffixes]):
+        raise UserError(f"{path} is a folder with no articles ({', '.join(suffixes)}) in it. Give a data file.")
+    if others := [name.as_posix() for name in names if suffix_of(name.name) not in suffixes]:
+        logger.warning("These files of %s are not read, as they are of no known kind: %s", path, ", ".join(others))
+    return documents
+
+
+def folder_rows(path: str, settings: FileSettings, column: str) -> Rows:
+    """A row for each document. One that cannot be read is named and has no text, so that the others are still done."""
+    names, failures = document_names(path), 0
+    for number, name in enumerate(names, 1):
+        try:
+            text = DOCUMENTS.get(suffix_of(name.name), read_text)(str(Path(path, name)), settings.encoding)
+        except UserError as error:
+            if (failures := failures + 1) == number == min(len(names), GIVE_UP_AFTER):
+                raise
+            logger.warning("%s", error)
+            text = ""
         yield number, {FILE: name.as_posix()} | document_row(text, settings, column)

@@ -1,4 +1,7 @@
-"""JSON lines, a JSON array, or indented objects one after another, a row at a time."""
+"""JSON lines, a JSON array, or indented objects one after another, a row at a time.
+
+The standard decoder reads each row. Streaming parsers refuse the NaN that Python writes, and a scraper's raw tabs.
+"""
 
 import json
 import re
@@ -13,11 +16,10 @@ from unimo_sum.data.records import Rows
 from unimo_sum.errors import UserError
 
 MAX_DEPTH = 100
-DECODER = json.JSONDecoder(strict=False)  # scraped text often has raw tabs in its strings
-BETWEEN_ROWS = re.compile(r"(?:[\s,\x1a]+|(?://|#|```)[^\r\n]*)*")  # comments and a chatbot's fences too
-NESTED = {list, dict}
-ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
+DECODER = json.JSONDecoder(strict=False)
+BETWEEN_ROWS = re.compile(r"(?:[\s,]+|(?://|#|```)[^\r\n]*)*")  # comments and a chatbot's fences too
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def mended(value: Any, depth: int = 0) -> Any:
@@ -31,69 +33,56 @@ def mended(value: Any, depth: int = 0) -> Any:
     return HALF_CHARACTER.sub("\ufffd", value) if isinstance(value, str) else value
 
 
-def take(pieces: Iterator[str], size: int) -> str:
-    taken = []
-    while size > 0 and (piece := next(pieces, None)) is not None:
-        taken.append(piece)
-        size -= len(piece)
-    return "".join(taken)
-
-
-def decode(text: str, at: int, pieces: Iterator[str], name: str, line: int) -> tuple[Any, str, int, int]:
-    """The value at `at`, reading on as needed; then the text now held, and the value's start and end in it."""
-    while True:
-        try:
-            value, end = DECODER.raw_decode(text, at)
-            if end - at > MAX_ROW:
-                raise too_long(name, line)
-            return mended(value), text, at, end
-        except RecursionError:
-            raise UserError(f"{name}, line {line}: JSON is nested over {MAX_DEPTH} deep. Flatten it.") from None
-        except json.JSONDecodeError as error:
-            cut_short = error.msg.startswith("Unterminated") or len(text) - error.pos < 12
-            if cut_short and len(text) - at > MAX_ROW:
-                raise too_long(name, line) from None
-            # Doubling what is held keeps a row of many lines from taking quadratic time.
-            if not (cut_short and (more := take(pieces, len(text) - at))):
-                found = line + text[at : error.pos].rstrip().count("\n")
-                problem = error.msg.removesuffix(" at").removesuffix(" starting")
-                where = f" on line {found}" if found > line else ""
-                raise UserError(f"{name}, line {line}: broken JSON ({problem}{where}). Mend or remove it.") from None
-            text, at = text[at:] + more, 0
-        except UserError:
-            raise
-        except ValueError:  # Python's limit on the digits of an integer
-            raise UserError(f"{name}, line {line}: a number is too long. Put it in quotes.") from None
+def decode(text: str, at: int, name: str, line: int) -> tuple[Any, int]:
+    """The value that starts at `at`, and where it ends."""
+    try:
+        value, end = DECODER.raw_decode(text, at)
+        if text.count("{", at, end) + text.count("[", at, end) > MAX_DEPTH or ESCAPED_HALF.search(text, at, end):
+            value = mended(value)
+    except RecursionError:
+        raise UserError(f"{name}, line {line}: JSON is nested over {MAX_DEPTH} deep. Flatten it.") from None
+    except json.JSONDecodeError:
+        raise
+    except ValueError:  # Python's limit on the digits of an integer
+        raise UserError(f"{name}, line {line}: a number is too long. Put it in quotes.") from None
+    return value, end
 
 
 def json_values(pieces: Iterator[str], name: str) -> Iterator[tuple[int, Any]]:
-    line, first, in_array = 1, True, False
-    for text in pieces:
-        if text.startswith("{") and not ("\\u" in text and ESCAPED_HALF.search(text)):
-            try:  # nearly always a line is one flat row, which needs none of the care below
-                value, end = DECODER.raw_decode(text)
-            except (ValueError, RecursionError):
-                pass
-            else:
-                if text[end:].isspace() and NESTED.isdisjoint(map(type, value.values())):
-                    yield line, value
-                    line, first = line + 1, False
-                    continue
-        at = 0
-        while True:
-            start = BETWEEN_ROWS.match(text, at).end()  # type: ignore[union-attr]
-            line += text.count("\n", at, start)
-            if start == len(text):
-                break
-            if (first and text[start] == "[") or (in_array and text[start] == "]"):
-                in_array, at = first, start + 1
-            else:
-                value, text, start, at = decode(text, start, pieces, name, line)
-                yield line, value
-                line += text.count("\n", start, at)
-            first = False
+    """Each row with its line: the items of the array that the file is, or else its values one after another."""
+    held: list[str] = []  # the start of a row that goes on
+    size, wanted, line, is_first, in_array = 0, 0, 1, True, False
+    for piece in chain(pieces, [""]):
+        held.append(piece)
+        if piece and (size := size + len(piece)) < wanted:
+            continue
+        text, at = "".join(held), 0
+        while (start := BETWEEN_ROWS.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            line, at = line + text.count("\n", at, start), start
+            if (is_first and text[at] == "[") or (in_array and text[at] == "]"):
+                in_array, is_first, at = is_first, False, at + 1
+                continue
+            try:
+                value, at = decode(text, start, name, line)
+            except json.JSONDecodeError as error:
+                if piece and (error.msg.startswith("Unterminated") or len(text) - error.pos < 12):
+                    break  # it was only cut short
+                raise broken(name, line, error, start) from None
+            yield line, value
+            line, is_first = line + text.count("\n", start, at), False
+        line += text.count("\n", at, start)
+        held, size = [text[start:]], len(text) - start
+        if size > MAX_ROW:
+            raise too_long(name, line)
+        wanted = min(2 * size, MAX_ROW + 1)  # doubling keeps a row of many lines from taking quadratic time
     if in_array:
         raise UserError(f"{name}, line {line}: the JSON array never ends, so the file is cut short. Copy it again.")
+
+
+def broken(name: str, line: int, error: json.JSONDecodeError, start: int) -> UserError:
+    found = line + error.doc[start : error.pos].rstrip().count("\n")
+    problem = error.msg.removesuffix(" at").removesuffix(" starting") + (f" on line {found}" if found > line else "")
+    return UserError(f"{name}, line {line}: broken JSON ({problem}). Mend or remove it.")
 
 
 def unwrapped(whole: dict[str, Any], row_a_line: bool) -> list[Any]:

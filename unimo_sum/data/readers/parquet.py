@@ -13,6 +13,6 @@ def parquet_rows(path: str) -> Rows:
         try:
             batches = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False).iter_batches(1024)
             yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
-        except (pa.ArrowException, OSError, ValueError) as error:
+        except (pa.ArrowException, OSError, EOFError, ValueError) as error:
             reason = str(error).splitlines()[0]
             raise UserError(f"{path} is not a readable Parquet file ({reason}). Copy it again.") from error

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from unimo_sum.data.fields import FLAGS, LONE_SOURCE, LONE_TARGET
+from unimo_sum.data.fields import LONE_SOURCE, LONE_TARGET
 from unimo_sum.data.readers.streams import read_pieces, whole_lines
 from unimo_sum.data.records import Rows
 from unimo_sum.errors import UserError
@@ -17,18 +17,15 @@ TARGET_SIDE = {"src": "tgt", "source": "target"}
 PARAGRAPH_INDENT = "\u3000"
 ONE_ARTICLE = (
     "%s is read as one text a line, but its lines look like paragraphs. "
-    "To read a file as one article, put it in a folder as a .txt file and give the folder."
+    "To read it as one article, use `unimo-sum summarize`, or put it in a folder and give the folder."
 )
 
 
 def line_rows(pieces: Iterator[str], name: str, column: str) -> Rows:
     """A row for each line, blank ones too (but at the end), so that output line N is input line N."""
-    given, texts, paragraphs, warned = 0, 0, 0, False
-    for number, line in whole_lines(pieces, name):
-        if line.strip().strip("\x1a"):
-            if not warned and "\t" in line.strip():
-                warned = True
-                logger.warning("%s is read as one text a line. If its tabs part columns, give %s.", name, FLAGS)
+    given, texts, paragraphs = 0, 0, 0
+    for number, line in enumerate(whole_lines(pieces, name), 1):
+        if line.strip():
             yield from ((blank, {column: ""}) for blank in range(given + 1, number))
             yield number, {column: line.rstrip("\r\n")}
             paragraphs += bool(texts) and (number > given + 1 or line.startswith(PARAGRAPH_INDENT))
@@ -48,9 +45,9 @@ def target_file(path: str) -> str | None:
 def parallel_rows(sources: str, targets: str, encoding: str) -> Rows:
     """Line N of one file with line N of the other. Blank lines that end a file do not count."""
     last_source = last_target = 0
-    lines = zip_longest(*(whole_lines(read_pieces(path, encoding), path) for path in (sources, targets)))
+    lines = zip_longest(*(whole_lines(read_pieces(path, encoding), path) for path in (sources, targets)), fillvalue="")
     for number, sides in enumerate(lines, 1):
-        source, target = (side[1].rstrip("\r\n\x1a") if side else "" for side in sides)
+        source, target = (side.rstrip("\r\n") for side in sides)
         if source.strip() or target.strip():
             blanks = range(max(last_source, last_target) + 1, number)
             yield from ((blank, {LONE_SOURCE: "", LONE_TARGET: ""}) for blank in blanks)

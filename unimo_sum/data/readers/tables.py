@@ -81,14 +81,18 @@ def split_header(
     return None, header, chain(head[start:], rows)
 
 
-def data_rows(rows: Cells, header: list[str]) -> Cells:
-    """The rows less a spreadsheet's empty ones, and less the header where joined files repeat it."""
+def data_rows(rows: Cells, header: list[str], delimited: bool) -> Cells:
+    """The rows up to the last that is filled, less the header where joined files repeat it.
+
+    An empty row among them stays, so that a column of results can be pasted beside the table. A blank line is no row
+    of a text file that has several columns: there an empty row has its separators.
+    """
     blanks: list[int] = []
     may_be_empty = PREDICTION in header and "finished" not in header  # an empty prediction, with nothing beside it
     for number, cells in rows:
-        is_empty = not any(cell is not None and str(cell).strip() for cell in cells)
+        is_empty = not (cells and filled(cells))
         if is_empty and not (cells and may_be_empty):
-            if len(header) == 1:  # as in plain text, a gap between two texts is an empty one
+            if cells or len(header) == 1 or not delimited:
                 blanks.append(number)
         elif is_empty or len(cells) == 1 or cells != header[: len(cells)]:
             yield from ((blank, []) for blank in blanks)
@@ -99,7 +103,7 @@ def data_rows(rows: Cells, header: list[str]) -> Cells:
 def table_rows(header: list[str], rows: Cells, name: str, *, delimited: bool) -> Rows:
     guarded = delimited and PREDICTION in header  # as write_predictions leaves it
     columns = column_names(map(unguard_formula, header) if guarded else header)
-    for number, cells in data_rows(rows, header):
+    for number, cells in data_rows(rows, header, delimited):
         if len(cells) > len(columns) and filled(cells[len(columns) :]):
             if delimited:
                 raise UserError(

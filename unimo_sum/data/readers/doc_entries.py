@@ -29,13 +29,13 @@ def entry_fields(entry: str, name: str, line: int) -> dict[str, str]:
     return fields
 
 
-def tagged_rows(pieces: Iterator[str], name: str) -> Rows:
+def entry_rows(pieces: Iterator[str], name: str) -> Rows:
     lines: list[str] = []
     first = size = 0
     for number, line in enumerate(pieces, 1):
         if not lines:
             first, size = number, 0
-            if not line.strip().strip("\x1a"):
+            if not line.strip():
                 continue
         elif line.startswith(("<doc id=", "<doc>")):
             raise broken(name, first, "doc")
