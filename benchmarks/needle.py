@@ -32,13 +32,13 @@ def made_up_rows(count, windows, sentences_each, seed):
 
 def save_random_model(folder, size=64):
     import_paddle()
-    from unimo_sum.model.config import ModelConfig
+    from unimo_sum.model.families.unimo.config import UnimoConfig
     from unimo_sum.model.families.unimo.loading import save_network
     from unimo_sum.model.families.unimo.network import Unimo
     from unimo_sum.text.tokenizer import Tokenizer
 
     tokens = ["[PAD]", "[CLS]", "[SEP]", "[MASK]", "[UNK]", "答", "。", *CHARACTERS]
-    network, random = Unimo(ModelConfig(len(tokens), size, 2, 4, 2 * size)), np.random.default_rng(0)
+    network, random = Unimo(UnimoConfig(len(tokens), size, 2, 4, 2 * size)), np.random.default_rng(0)
     for name, parameter in network.named_parameters():
         is_gain = "norm" in name and name.endswith("weight")
         parameter.set_value(random.normal(is_gain, 0.05, parameter.shape).astype("float32"))

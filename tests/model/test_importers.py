@@ -14,7 +14,7 @@ from tokenizers import BertWordPieceTokenizer
 from tests.stock import load_stock, paddlenlp
 from tests.tiny import SAVED, paddle, write_rows
 from unimo_sum import UserError
-from unimo_sum.model.config import ModelConfig
+from unimo_sum.model.families.unimo.config import UnimoConfig
 from unimo_sum.model.families.unimo.loading import load_network, save_network
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.model.importers import baidu_models, import_weights
@@ -231,10 +231,10 @@ def test_shapes_and_addresses_on_baidus_hub_are_paddlenlps(folder, name, model):
     stock_model, stock_tokenizer = (getattr(transformers, family + part) for part in ("Model", "Tokenizer"))
     stock = stock_model.config_class(**stock_model.pretrained_init_configuration[name]).to_dict()
     (folder / "config.json").write_text(json.dumps(model.config))
-    assert ModelFolder.open(str(folder)).config == pick(ModelConfig, stock)
+    assert ModelFolder.open(str(folder)).config == pick(UnimoConfig, stock)
     # PaddleNLP may read this config.json too, as the cache is shared.
     ours = stock_model.config_class(**model.config).to_dict()
-    assert pick(ModelConfig, ours) == pick(ModelConfig, stock)
+    assert pick(UnimoConfig, ours) == pick(UnimoConfig, stock)
     assert all(ours.get(key) == stock.get(key) for key in ("use_task_id", "task_type_vocab_size", "unk_token_id"))
     addresses = stock_model.pretrained_resource_files_map["model_state"]  # one model is listed there by another name
     assert f"{BAIDU}/{model.weights}" in ([addresses[name]] if name in addresses else addresses.values())

@@ -1,62 +1,48 @@
-"""`--config lora`, on tiny random models of the families that it is for."""
+"""`--config lora`, from a file and a model to a checkpoint that predicts."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from safetensors.numpy import load_file
 
-from tests.tiny import ROOT, SAVED, write_rows
-from tests.training.runs import launcher, logged, saved, words
+from tests.tiny import SAVED, short_rows, write_rows
+from unimo_sum import Summarizer
 
-PLACES = ["Oak", "Elm", "Ash", "Yew", "Fir", "Bay"]
-THINGS = ["bridge", "market", "school", "harbour", "library"]
-ROWS = [
-    {"content": f"{place}{number} {thing}: " + f"{place} {number} " * (2 + number % 3), "title": f"{thing} opens"}
-    for number, (place, thing) in enumerate(((place, thing) for place in PLACES for thing in THINGS), 100)
-]
-LORA = "--config lora --train_file train.jsonl --eval_file dev.jsonl --device cpu --instruction Title:"
+FLAGS = "--config lora --max_steps 4 --save_steps 2 --learning_rate 1e-2 --batch_size 3 --max_dec_len 6 --threads 2"
 
 
-@pytest.fixture(autouse=True)
-def files():
-    write_rows(Path("train.jsonl"), ROWS[:13])
-    write_rows(Path("dev.jsonl"), [row | {"content": row["content"][::-1]} for row in ROWS[25:]])
+@pytest.fixture
+def train(cli):
+    rows = short_rows(9)
+    files = ["--train_file", write_rows(Path("train.jsonl"), rows[:7])]
+    files += ["--eval_file", write_rows(Path("dev.jsonl"), rows[7:])]
+    return lambda model, *flags: cli("train", *FLAGS.split(), *files, "--model_name_or_path", model, *flags)
 
 
-def adapter(checkpoint):
-    return {name: array.tobytes() for name, array in load_file(f"{checkpoint}/adapter_model.safetensors").items()}
-
-
-@pytest.mark.parametrize("family", ["qwen3", "t5"])
-def test_the_recipe_needs_only_a_file_and_a_model(cli, family):
-    result = cli(*words("train --config lora --train_file train.jsonl --model_name_or_path", SAVED / family))
+@pytest.mark.parametrize(
+    ("model_type", "flags", "weights"),
+    [
+        ("qwen3", ["--packing"], "adapter_model.safetensors"),
+        ("t5", [], "adapter_model.safetensors"),
+        ("bart", ["--lora_rank", 0], "model.safetensors"),
+    ],
+)
+def test_a_run_resumes_to_the_same_bits_and_predicts(train, model_type, flags, weights):
+    result = train(SAVED / model_type, *flags, "--save_total_limit", 9)
     assert result.status == 0, result.err
-    assert "the one that it started from" in result.err
-    assert f"Base model: {family}\n" in Path("checkpoints/model_best/README.md").read_text()
-    assert not Path("checkpoints/model_best/model.safetensors").exists()
-    assert cli(*words("train --config checkpoints/run.yaml --save_dir again")).status == 0
-    assert adapter("again/model_6") == adapter("checkpoints/model_6")
+    last = Path("checkpoints/model_4")
+    whole = (last / weights).read_bytes()
+    assert f"`{model_type}`" in (last / "README.md").read_text(encoding="utf-8")
+    for saved in ("model_3", "model_4"):
+        shutil.rmtree(f"checkpoints/{saved}")
+    assert train(SAVED / model_type, *flags, "--resume").status == 0
+    assert (last / weights).read_bytes() == whole
+    (summary,) = Summarizer.from_pretrained(last).summarize([short_rows(5)[4]["content"]])
+    assert summary.score < 0
 
 
-def test_the_recipe_asks_for_a_model(cli):
-    assert "Give --model_name_or_path" in cli(*words("train --config lora --train_file train.jsonl")).err
-
-
-def test_two_ranks_train_packed_rows_against_the_clock_and_resume_exactly(cli):
-    flags = words(
-        LORA, "--packing --batch_size 2 --max_steps 6 --save_total_limit 9 --model_name_or_path", SAVED / "llama"
-    )
-
-    def launch(*more):
-        assert subprocess.run(**launcher(2, ROOT / "train.py", *flags, *more), capture_output=True).returncode == 0
-        return Path("log/workerlog.0").read_text(encoding="utf-8")
-
-    assert "Scoring the starting model" in launch()
-    assert saved("checkpoints") == ["4", "6", "best"]
-    whole, dev_losses = adapter("checkpoints/model_6"), logged("checkpoints", "dev_loss")
-    assert dev_losses[6] < dev_losses[4]
-    shutil.rmtree("checkpoints/model_6")
-    launch("--resume")
-    assert (adapter("checkpoints/model_6"), logged("checkpoints", "dev_loss")) == (whole, dev_losses)
+def test_a_recipe_or_a_flag_of_another_family_is_refused(train, stock_folder):
+    assert "use --config zh-cpu" in train(stock_folder).err
+    assert "use --config lora" in train(SAVED / "llama", "--config", "zh-cpu").err
+    assert "--copy_head is for UNIMO" in train(SAVED / "llama", "--copy_head").err
+    assert not Path("checkpoints").exists()

@@ -8,7 +8,7 @@ from tests.tiny import make_stock_folder, paddle
 from tests.training.steps import ROWS, assert_close, batch_of, gradients, network_of
 from unimo_sum.batching.batch import Batch
 from unimo_sum.model import attention, ops
-from unimo_sum.model.config import ModelConfig
+from unimo_sum.model.families.unimo.config import UnimoConfig
 from unimo_sum.settings import BatchSettings, OptimizerSettings
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.training.optimizer import STEPS_BEFORE_RESCALING, Optimizer, learning_rate
@@ -177,7 +177,7 @@ def test_attention_drops_out_in_the_fused_kernel_only_where_that_is_safe(
     """float64 stands for half precision, which a CPU cannot run."""
     monkeypatch.setattr(attention, "gpu_generation", lambda _: generation)
     monkeypatch.delattr(*((attention, "plain_attention") if is_fused else (F, "scaled_dot_product_attention")))
-    attend, x = attention.PaddedAttention.of([np.zeros((5, 5))], ModelConfig(), dropout), paddle.ones([5, 768], dtype)
+    attend, x = attention.PaddedAttention.of([np.zeros((5, 5))], UnimoConfig(), dropout), paddle.ones([5, 768], dtype)
     assert attend(x, x, x).mean().item() == pytest.approx(1, abs=0.2)
 
 

@@ -84,7 +84,8 @@ class Adapter(NamedTuple):
         shape = {"r": self.rank, "lora_alpha": self.scale * self.rank, "target_modules": list(factors)}
         write_json(folder / ADAPTER_CONFIG, values | {"revision": self.revision or None} | shape)
         arrays = {name: x for layer, pair in factors.items() for name, x in zip(factor_names(layer), pair, strict=True)}
-        write_arrays(folder / ADAPTER_WEIGHTS, arrays, {"format": "pt", FINGERPRINT_KEY: base_fingerprint})
+        # One key alone, since safetensors writes several in an order that changes from run to run.
+        write_arrays(folder / ADAPTER_WEIGHTS, arrays, {FINGERPRINT_KEY: base_fingerprint})
 
 
 def factor_names(layer: str) -> tuple[str, str]:

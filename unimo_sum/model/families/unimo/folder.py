@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from unimo_sum.batching.formats.unimo.format import UnimoFormat
 from unimo_sum.errors import UserError
-from unimo_sum.model.config import ModelConfig, write_config
-from unimo_sum.model.families.unimo.changes import changed_config, with_tasks
+from unimo_sum.model.families.unimo.config import UnimoConfig, changed_config, with_tasks, write_config
 from unimo_sum.model.folder import Adapted, ModelFolder, Samples
 from unimo_sum.model.importers import importer
 from unimo_sum.model.importers.unimo import UNTUNED_UNIMO
@@ -24,11 +23,11 @@ RECIPE_LAYERS = 12  # of the models that the recipes are written for
 
 @dataclass(frozen=True)
 class Folder(ModelFolder):
-    config: ModelConfig
+    config: UnimoConfig
 
     @staticmethod
-    def config_of(values: Mapping[str, Any]) -> ModelConfig:
-        return pick(ModelConfig, importer(values["model_type"]).DEFAULTS | values)
+    def config_of(values: Mapping[str, Any]) -> UnimoConfig:
+        return pick(UnimoConfig, importer(values["model_type"]).DEFAULTS | values)
 
     @property
     def summarizes(self) -> bool:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unimo_sum.model.config import ModelConfig, write_config
-from unimo_sum.model.families.unimo.changes import changed_config
+from unimo_sum.model.families.unimo.config import UnimoConfig, changed_config, write_config
 from unimo_sum.model.families.unimo.copy_head import new_copy_head
 from unimo_sum.model.families.unimo.network import WINDOW_STEPS, Unimo
 from unimo_sum.model.folder import ModelFolder
@@ -22,13 +21,13 @@ WINDOWS = "window_embedding.weight"
 DECODER_BIAS = "lm_head.decoder_bias"
 
 
-def build_network(config: ModelConfig, weights: Weights, origin: Path) -> Unimo:
+def build_network(config: UnimoConfig, weights: Weights, origin: Path) -> Unimo:
     network = Unimo(config)
     network.take_weights(weights, origin)
     return network
 
 
-def read_model(folder: ModelFolder) -> tuple[ModelConfig, Weights]:
+def read_model(folder: ModelFolder) -> tuple[UnimoConfig, Weights]:
     """The folder's weights, and its config as far as they bear it out."""
     config, weights = folder.config, import_weights(folder.path)
     if config.copy_head and not any(name.startswith("copy_head.") for name in weights):

@@ -8,7 +8,7 @@ from paddle import Tensor, nn
 from unimo_sum.batching.batch import Batch
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention, batch_attention
-from unimo_sum.model.config import ModelConfig
+from unimo_sum.model.families.unimo.config import UnimoConfig
 from unimo_sum.model.families.unimo.copy_head import CopyHead, Copying
 from unimo_sum.model.families.unimo.step import UnimoStep
 from unimo_sum.model.network import Logits, Network, Prediction
@@ -26,7 +26,7 @@ def group(**members: nn.Layer) -> nn.Layer:
 
 
 class EncoderLayer(nn.Layer):
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: UnimoConfig) -> None:
         super().__init__()
         size, self.config = config.hidden_size, config
         self.self_attn = group(**{f"{role}_proj": ops.Linear(size, size) for role in ("q", "k", "v", "out")})
@@ -58,7 +58,7 @@ class EncoderLayer(nn.Layer):
 
 
 class LanguageHead(nn.Layer):
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: UnimoConfig) -> None:
         super().__init__()
         self.transform = ops.Linear(config.hidden_size, config.hidden_size)
         self.layer_norm = ops.LayerNorm(config.hidden_size)
@@ -85,7 +85,7 @@ class WindowEmbedding(nn.Layer):
 
 
 class Unimo(Network):
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: UnimoConfig) -> None:
         super().__init__()
         size, self.config = config.hidden_size, config
         self.unimo = group(
