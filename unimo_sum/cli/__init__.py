@@ -21,13 +21,14 @@ from unimo_sum.settings import names
 COMMANDS = {
     "train": "fine-tune a model on articles and their titles",
     "predict": "summarize a file or a text",
+    "summarize": "summarize documents, such as a folder of PDFs, with a model or without",
     "evaluate": "score summaries against references",
     "inspect": "describe data files before training on them",
     "tune": "find a model's best decoding settings, and store them in it",
     "export": "write a model as ONNX, in fp32 or int8",
     "serve": "answer HTTP requests, and show a page to try a model on",
 }
-USAGE = "usage: unimo-sum COMMAND [--help]\n\n" + "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
+USAGE = "usage: unimo-sum COMMAND [--help]\n\n" + "\n".join(f"  {name:11}{job}" for name, job in COMMANDS.items())
 
 
 def command_module(name: str) -> ModuleType:

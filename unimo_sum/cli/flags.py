@@ -68,8 +68,8 @@ def add_flag(section: Any, name: str, option: FieldInfo, shown: bool) -> None:
     default = default_of(name, option)
     text = f"{option.description} (default: {default})" if default else str(option.description)
     shape["help"] = text.replace("%", "%%") if shown else argparse.SUPPRESS
-    if option.is_required():
-        section.add_argument(name, nargs="+", metavar="FILE", help=option.description)
+    if option.is_required() or name == "paths":  # with no paths, `summarize` reads stdin
+        section.add_argument(name, nargs="+" if option.is_required() else "*", metavar="FILE", help=option.description)
         return
     section.add_argument(f"--{name}", **shape)
     for spelling in {name.replace("_", "-"), OLD_SPELLINGS.get(name, name)} - {name}:
