@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
+from tests.tiny import SAVED
 from unimo_sum import Summarizer
 from unimo_sum.serving import app
 from unimo_sum.settings import DecodingSettings, names
@@ -67,6 +68,7 @@ def test_a_refusal_names_its_cause_and_never_reaches_the_model(serve, echo):
         ('{"texts": ["a"], "banned_words": ["%s"]}' % ("a" * 2001), 422, "limit_banned_chars of 2000"),
         ('{"texts": ["a"], "prefix": "%s", "keywords": ["b"]}' % ("a" * 100), 422, "limit_required_chars of 100"),
         (json.dumps({"texts": ["a"], "keywords": list(map(str, range(60)))}), 422, "limit_required_chars of 100"),
+        ('{"texts": ["a"], "instruction": "abcdef"}', 413, "instruction is 6, over the server's limit_text_chars"),
         ('{"texts": ["a"], "keywords": [1, 2]}', 422, "keywords.0: "),
         ('{"texts": ["a"], "max_seq_len": 257}', 422, "max_seq_len of 256"),
         ('{"texts": ["a"], "num_return_sequences": 7}', 422, "Raise num_beams"),
@@ -216,3 +218,23 @@ def test_keywords_in_one_text_are_split_as_a_files_are(serve, echo, typed, keywo
     echo.run = lambda texts, plan, on_step: plans.append(plan) or run(texts, plan, on_step)
     assert serve().post("a", keywords=typed).status_code == 200
     assert plans[0].decoding.keywords == keywords
+
+
+@pytest.mark.parametrize("family", ["qwen3", "bart", "t5"])
+def test_any_family_is_served_as_the_library_runs_it(serve, family):
+    library, text = Summarizer.from_pretrained(SAVED / family, max_dec_len=8), "The ferry sails again. " * 40
+    server = serve(library.fork)
+    candidates = server.client.get("/v1/settings").json()["page"]["num_candidates"]
+    (served,) = server.post(text, explain=True, num_candidates=candidates).json()["summaries"]
+    (expected,) = library.summarize(text, num_candidates=candidates)
+    assert served["candidates"] == list(expected.candidates) != []
+    assert bool(served["source"]["unread"]) == expected.truncated
+    assert server.post(text, long_source="windows").status_code == 422
+
+
+def test_a_model_that_quotes_takes_keywords_whatever_the_limit_on_beams(serve):
+    server = serve(lambda: Summarizer(None, {"max_dec_len": 100}), limit_beams=2)
+    text = "渡轮今日恢复航行，票价保持不变。老街夜市将在明日开放，游客可以免费停车。湖边公园下月开始整修。"
+    (summary,) = server.post(text, keywords=["夜市"], num_sentences=1).json()["summaries"]
+    assert "夜市" in summary["text"]
+    assert server.client.get("/v1/settings").json()["page"] == {"num_candidates": 1}

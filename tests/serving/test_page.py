@@ -253,3 +253,11 @@ def test_the_page_says_when_cleaning_took_much_of_an_article(visit, serve, expor
     page = visit(serve(lambda: Summarizer.from_pretrained(export)).url)
     submit(page, article=f"<p>老街夜市明日开放，游客可免费停车。</p><div hidden>{'湖边公园今日开放。' * 5}</div>")
     expect(page.locator("#notes")).to_contain_text("清理时删去了文章的大量文字")
+
+
+def test_the_page_says_which_keywords_were_left_out(visit, serve, echo):
+    answer_with(echo, "渡轮复航", notes=("keywords do not fit",))
+    page = visit(serve().url, "en-GB")
+    for keywords, note in [("暴雨;停课", "none of them was used"), ("渡轮,58%", "Left out: 58%")]:
+        submit(page, article="渡轮今日复航。", keywords=keywords)
+        expect(page.locator("#notes")).to_contain_text(note)

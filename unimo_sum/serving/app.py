@@ -22,7 +22,7 @@ from unimo_sum import __version__
 from unimo_sum.errors import UserError
 from unimo_sum.serving.access import LocalHostsOnly
 from unimo_sum.serving.batcher import Batcher, QueueFull
-from unimo_sum.serving.limits import OverLimit, TooLarge, check, check_plan, check_texts
+from unimo_sum.serving.limits import OverLimit, TooLarge, check, check_plan, check_request, usual_candidates
 from unimo_sum.serving.schemas import (
     SETTING_FIELDS,
     Problem,
@@ -128,7 +128,7 @@ def create_app(batcher: Batcher, limits: Limits, api_key: str | None, hosts: Col
     async def answer(request: Request) -> str:
         # Read here, not by FastAPI, which would take any size and quote the input in its errors.
         asked = SummarizeRequest.model_validate_json(await asyncio.wait_for(read_body(request, limits), BODY_SECONDS))
-        check_texts(asked.texts, limits)
+        check_request(asked, limits)
         plan = batcher.plan(**asked.model_dump(include=set(SETTING_FIELDS), exclude_unset=True))
         check_plan(plan, default, limits)
         pending = asyncio.wrap_future(batcher.submit(asked.texts, plan, asked.explain))
@@ -159,8 +159,9 @@ def create_app(batcher: Batcher, limits: Limits, api_key: str | None, hosts: Col
 
     @app.get("/v1/settings", dependencies=[Depends(authorize)])
     async def settings() -> dict[str, dict[str, Any]]:
-        """The defaults of a request, and the limits on it."""
-        return {"defaults": settings_of(default), "limits": asdict(limits)}
+        """The defaults of a request, the limits on it, and what the page asks for at first."""
+        page = {"num_candidates": usual_candidates(default, limits)}
+        return {"defaults": settings_of(default), "limits": asdict(limits), "page": page}
 
     @app.get("/metrics", dependencies=[Depends(authorize)], response_class=Response)
     async def prometheus() -> Response:

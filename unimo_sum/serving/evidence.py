@@ -1,6 +1,7 @@
 """What `explain` adds to a summary: which parts of the article the model read, and which each candidate copies."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
@@ -25,7 +26,7 @@ def _longest_start_found(piece: str, text: str, start: int) -> int:
     return bisect_left(range(len(piece)), True, key=lambda last: text.find(piece[: last + 1], start) < 0)
 
 
-def evidence_for(candidate: str, sent: str, source: PlainSource) -> Evidence:
+def evidence_for(candidate: str, sent: str, source: PlainSource, keywords: Sequence[str] = ()) -> Evidence:
     """What the candidate copies and what it invents. `sent` is the article before cleaning."""
     read = list(source.text)
     for start, end in source.unread:
@@ -34,4 +35,5 @@ def evidence_for(candidate: str, sent: str, source: PlainSource) -> Evidence:
         copied=copied_spans(candidate, sent),
         copied_from_source=copied_spans(candidate, "".join(read)),
         unsupported=unsupported(candidate, source.text),
+        keywords={word: word in candidate for word in keywords},
     )

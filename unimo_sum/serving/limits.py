@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from unimo_sum.errors import UserError
 from unimo_sum.serving.settings import Limits
 from unimo_sum.settings import pick
 from unimo_sum.summarizer import Plan
+
+PAGE_CANDIDATES = 4
 
 
 class OverLimit(UserError):
@@ -31,17 +33,35 @@ def total_length(words: Sequence[str]) -> int:
     return sum(len(word) or 1 for word in words)
 
 
-def demands(plan: Plan) -> dict[str, tuple[str, int]]:
-    """By the name of a limit: what it bounds, and how much of that the plan takes."""
-    width, length = max(min(plan.beams, plan.decoding.width), plan.decoding.num_candidates), plan.decoding.max_dec_len
-    required = len(plan.decoding.prefix) + total_length(plan.decoding.keywords)
+class Demand(NamedTuple):
+    what: str
+    amount: int
+
+
+def word_demands(prefix: str, keywords: Sequence[str], banned_words: Sequence[str]) -> dict[str, Demand]:
     return {
-        "limit_beams": ("The number of beams, samples or candidates", width),
-        "limit_dec_len": ("max_dec_len", length),
-        "limit_beam_tokens": ("The number of beams times max_dec_len", width * length),
-        "limit_banned_chars": ("The length of banned_words", total_length(plan.decoding.banned_words)),
-        "limit_required_chars": ("The length of prefix and keywords", required),
+        "limit_banned_chars": Demand("The length of banned_words", total_length(banned_words)),
+        "limit_required_chars": Demand("The length of prefix and keywords", len(prefix) + total_length(keywords)),
     }
+
+
+def demands(plan: Plan) -> dict[str, Demand]:
+    """How much of each limit the plan takes, by the limit's name."""
+    decoding = plan.decoding
+    # A writer that does not search has one beam, and the narrow searches for further candidates count as those.
+    width = max(min(plan.beams, decoding.width), decoding.num_candidates)
+    return {
+        "limit_beams": Demand("The number of beams, samples or candidates", width),
+        "limit_dec_len": Demand("max_dec_len", decoding.max_dec_len),
+        "limit_beam_tokens": Demand("The number of beams times max_dec_len", width * decoding.max_dec_len),
+        **word_demands(decoding.prefix, decoding.keywords, decoding.banned_words),
+    }
+
+
+def usual_candidates(default: Plan, limits: Limits) -> int:
+    """How many the page asks for at first. Without beams, each one would be written anew."""
+    room = min(default.beams, limits.limit_beams, limits.limit_beam_tokens // default.decoding.max_dec_len)
+    return max(default.decoding.num_candidates, min(PAGE_CANDIDATES, room))
 
 
 def check(limits: Limits, name: str, what: str, amount: int, error: type[OverLimit] = OverLimit) -> None:
@@ -59,9 +79,13 @@ def limits_for(default: Plan, given: Mapping[str, Any]) -> Limits:
     return limits
 
 
-def check_texts(texts: Sequence[str], limits: Limits) -> None:
-    check(limits, "limit_texts", "The number of texts", len(texts), TooLarge)
-    for index, text in enumerate(texts):
+def check_request(asked: Any, limits: Limits) -> None:
+    """What can be checked before a plan is made, which takes time for each word of the settings."""
+    for name, (what, amount) in word_demands(asked.prefix, asked.keywords, asked.banned_words).items():
+        check(limits, name, what, amount)
+    check(limits, "limit_text_chars", "The length of instruction", len(asked.instruction or ""), TooLarge)
+    check(limits, "limit_texts", "The number of texts", len(asked.texts), TooLarge)
+    for index, text in enumerate(asked.texts):
         check(limits, "limit_text_chars", f"The length of texts[{index}]", len(text), TooLarge)
 
 
@@ -70,5 +94,5 @@ def check_plan(plan: Plan, default: Plan, limits: Limits) -> None:
         check(limits, name, what, amount)
     if (length := plan.lengths.max_seq_len) > default.lengths.max_seq_len:
         raise UserError(f"max_seq_len is {length}, over the server's max_seq_len of {default.lengths.max_seq_len}.")
-    if plan.lengths.long_source == "windows" != default.lengths.long_source:
+    if plan.lengths.long_source == "windows" and default.lengths.long_source != "windows":
         raise UserError("long_source windows takes far more memory, so only a server that starts with it allows it.")

@@ -70,6 +70,7 @@ class Evidence:
     copied: list[Span]
     copied_from_source: list[Span]
     unsupported: list[str]
+    keywords: dict[str, bool]  # whether it holds each one that was asked for
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,7 @@ class Worker:
             source, evidence = source_as_read(article.text, self.summarizer.part_read(article.text, plan)), []
             for candidate in summary.candidates:
                 on_step()
-                evidence.append(evidence_for(candidate, text, source))
+                evidence.append(evidence_for(candidate, text, source, plan.decoding.keywords))
             yield ServedSummary(**asdict(summary), source=source, evidence=evidence)
 
     def _answer(self, jobs: list[Job], failures: dict[Job, Exception]) -> None:

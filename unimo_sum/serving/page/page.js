@@ -1,9 +1,8 @@
 // The form, and its calls to the server.
 import { byId, say, setLanguage, show } from "./view.js";
 
-const USUAL_CANDIDATES = 4;
 const TIMEOUT_SECONDS = 120;
-const PHRASES_OF_STATUS = { 403: "foreignHost", 408: "unreachable", 413: "tooLarge", 422: "refused", 429: "busy", 503: "busy" };
+const PHRASES_OF_STATUS = { 403: "foreignHost", 408: "unreachable", 413: "tooLarge", 422: "badSettings", 429: "busy", 503: "busy" };
 const LIMITS_WITH_PHRASES = ["limit_text_chars", "limit_required_chars", "limit_beams", "limit_beam_tokens"];
 const form = document.querySelector("form");
 const fields = [...form.querySelectorAll("[name]")]; // all but the key, which is never stored
@@ -47,10 +46,7 @@ async function loadSettings(signal) {
   for (const field of fields) field.placeholder = [defaults[field.name] ?? []].flat().join(", ");
   byId("min_dec_len").max = byId("max_dec_len").max = limits.limit_dec_len;
   byId("num_candidates").max = limits.limit_beams;
-  if (!isFirst) return;
-  // As many as cost little more than one: a model that searches no beams would write each anew.
-  const room = Math.min(defaults.num_beams ?? 1, limits.limit_beams, Math.floor(limits.limit_beam_tokens / defaults.max_dec_len));
-  byId("num_candidates").value ||= Math.max(defaults.num_candidates, Math.min(USUAL_CANDIDATES, room));
+  if (isFirst) byId("num_candidates").value ||= settings.page.num_candidates;
 }
 
 // An empty field is left out, so that the server's default holds.

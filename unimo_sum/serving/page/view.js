@@ -89,6 +89,12 @@ function amountRead({ text, unread }) {
   return word(isOpening ? "readOpening" : "readParts", { read: read.toLocaleString("en"), total: total.toLocaleString("en") });
 }
 
+function noteOn({ keywords }, note) {
+  const missing = Object.keys(keywords).filter((keyword) => !keywords[keyword]);
+  const holdsSome = missing.length > 0 && missing.length < Object.keys(keywords).length;
+  return note === "keywords do not fit" && holdsSome ? word("someKeywords", { words: missing.join(", ") }) : word(note);
+}
+
 function candidate(text, { copied_from_source, unsupported }, source) {
   const radio = element("input", { type: "radio", name: "candidate", ariaLabel: text });
   const headline = element("p", { className: "headline" }, ...headlineNodes(text, unsupported));
@@ -106,7 +112,7 @@ function candidate(text, { copied_from_source, unsupported }, source) {
 export function show({ candidates, evidence, source, notes, truncated, finished }) {
   document.querySelector("main").hidden = !candidates.length;
   if (!candidates.length) return say(notes.find((note) => note !== "short source") ?? "empty");
-  const warnings = [...notes.map((note) => word(note)), ...(truncated ? [amountRead(source)] : []), ...(finished ? [] : [word("unfinished")])];
+  const warnings = [...notes.map((note) => noteOn(evidence[0], note)), ...(truncated ? [amountRead(source)] : []), ...(finished ? [] : [word("unfinished")])];
   byId("notes").replaceChildren(...warnings.map((warning) => element("li", {}, warning)));
   byId("candidates").replaceChildren(...candidates.map((text, rank) => candidate(text, evidence[rank], source)));
   byId("candidates").querySelector("input").checked = true;
