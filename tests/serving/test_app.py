@@ -49,7 +49,7 @@ def test_markup_is_cleaned_once_and_each_span_is_in_the_text_that_it_names(serve
 
 
 def test_a_text_of_fifty_thousand_digits_is_answered(serve, export):
-    answer = serve(lambda: Summarizer.from_pretrained(export)).post("第" + "7" * 49_999, explain=True, faithful=True)
+    answer = serve(lambda: Summarizer.from_pretrained(export)).post("第" + "7" * 49_999, explain=True)
     assert answer.json()["summaries"][0]["source"] == {"text": "第" + "7" * 49_999, "unread": []}
 
 

@@ -145,7 +145,8 @@ def test_the_model_runs_only_on_threads_that_were_readied_for_it(echo):
         readied.append(threading.get_ident())
         return echo
 
-    batcher = Batcher(ready, 100, ready)
+    echo.fork = ready
+    batcher = Batcher(ready, 100)
     for texts in (["short"], ["long"] * 16):
         batcher.submit(texts, echo.plan()).result(30)
     batcher.close()
