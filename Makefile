@@ -26,9 +26,9 @@ $(READY): setup.py constraints.txt
 
 demo: env
 	$(BIN)/python train.py --config zh-cpu --model_name_or_path "$(MODEL)" --train_file data/train.jsonl --eval_file data/dev.jsonl \
-		--max_minutes 4 --logging_steps 5 --save_every_epoch false --save_dir $(DEMO) --output_path $(DEMO)/dev.txt --overwrite
+		--max_minutes 4 --logging_steps 5 --save_every_epoch false --save_dir $(DEMO) --overwrite
 	$(BIN)/python predict.py --model_name_or_path $(DEMO)/model_best --predict_file data/unseen.jsonl \
-		--output_path $(DEMO)/unseen.jsonl
+		--output_path $(DEMO)/unseen.jsonl --overwrite
 	@$(BIN)/python -X utf8 -c "import json; [print('\narticle:  {content}\nheadline: {prediction}'.format(**json.loads(row))) for row in open('$(DEMO)/unseen.jsonl')]"
 
 lint: env

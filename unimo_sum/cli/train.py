@@ -1,6 +1,6 @@
 """Fine-tune a model on articles and their titles.
 
-python -m paddle.distributed.launch train.py --config zh-cpu --train_file train.jsonl --save_dir checkpoints
+unimo-sum train --config zh-cpu --train_file train.jsonl --save_dir checkpoints
 """
 
 import logging
