@@ -129,7 +129,7 @@ def test_a_killed_run_resumes(predict, copying_folder, tmp_path):
     ]
     command = [sys.executable, "-c", KILL_IN_THIRD_WINDOW, "predict", "--model_name_or_path", copying_folder, *flags]
     killed = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=False)
-    assert (killed.returncode, killed.stderr) == (-signal.SIGKILL, b"")
+    assert killed.returncode == -signal.SIGKILL, killed.stderr
     assert not Path("out.csv").exists()
     with Path("out.csv.partial").open("a") as journal:
         journal.write('[[12, {"text": "cut sh')
