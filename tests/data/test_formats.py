@@ -141,7 +141,7 @@ def test_a_pipe_is_utf_8_in_any_locale(monkeypatch, read, line):
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx"])
 def test_a_row_of_empty_cells_keeps_its_place(save, read, name):
     rows = [["id", "content"], ["", ""], ["1", "甲"], ["", ""], ["2", "乙"], ["", ""]]
-    text = "".join(("," if name == "a.csv" else "\t").join(row) + "\n\n" for row in rows)
+    text = "".join(("," if name == "a.csv" else "\t").join(row) + "\n\n  \n" for row in rows)
     assert read(save(name, {"稿": rows} if name == "a.xlsx" else text)) == [("",), ("甲",), ("",), ("乙",)]
 
 

@@ -92,7 +92,7 @@ def data_rows(rows: Cells, header: list[str], delimited: bool) -> Cells:
     for number, cells in rows:
         is_empty = not (cells and filled(cells))
         if is_empty and not (cells and may_be_empty):
-            if cells or len(header) == 1 or not delimited:
+            if len(cells) > 1 or len(header) == 1 or not delimited:
                 blanks.append(number)
         elif is_empty or len(cells) == 1 or cells != header[: len(cells)]:
             yield from ((blank, []) for blank in blanks)
