@@ -1,7 +1,12 @@
 """What a recipe chooses for long sources and abstracts."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
+from tests.tiny import ROOT, short_rows, write_rows
 from unimo_sum.model.families.unimo.folder import Folder
 from unimo_sum.recipes import read_config
 from unimo_sum.training.preparation import Request, prepare
@@ -41,3 +46,18 @@ def test_slots_may_not_take_over_half_of_the_window(base_folder, monkeypatch, to
 
 def test_slots_that_the_user_asked_for_leave_the_source_half(base_folder):
     assert prepared(base_folder, ABSTRACT * 15, objective="mask_slot", extractive=False).lengths.max_target_len == 128
+
+
+def test_a_model_that_only_quotes_trains_without_a_network_or_paddle(monkeypatch):
+    rows = [{"content": f"{row['content']}。" * 3 + ABSTRACT, "title": ABSTRACT} for row in short_rows(9)]
+    write_rows(Path("rows.jsonl"), rows)
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['paddle', 'visualdl', 'matplotlib', 'huggingface_hub']));"
+        "from unimo_sum import train; first = train('rows.jsonl', config='zh-cpu');"
+        "assert train('rows.jsonl', config='zh-cpu', resume=True).report.rouge == first.report.rouge;"
+        "train('rows.jsonl', model_name_or_path=first.best_model, save_dir='next')"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    subprocess.run([sys.executable, "-c", script], check=True)
+    for model in ("checkpoints/model_best", "next/model_best"):
+        assert {path.suffix for path in Path(model).iterdir()} == {".json", ".md", ".npz", ".yaml"}

@@ -61,7 +61,7 @@ def test_a_model_keeps_its_lengths_and_decoding_unless_the_rows_need_more(copyin
     before, quick = stored(copying_folder), {"config": "zh-cpu", "max_steps": 1, "do_eval": False}
     short = [row | {"title": row["title"][:5].ljust(5, "天")} for row in NEW_ROWS[:5]]
     assert stored(unimo_sum.train(short, model_name_or_path=copying_folder, **quick).best_model) == before
-    long = [row | {"title": "今天" * 20} for row in short]
+    long = [{"content": row["content"] * 5, "title": "今天" * 20} for row in short]
     after = stored(unimo_sum.train(long, model_name_or_path=copying_folder, save_dir="long", **quick).best_model)
     assert {name for name in after if after[name] != before[name]} == {"max_target_len", "max_dec_len"}
 

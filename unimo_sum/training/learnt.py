@@ -9,6 +9,7 @@ import numpy as np
 
 from unimo_sum.data.spool import Pairs
 from unimo_sum.errors import UserError
+from unimo_sum.runtime.progress import show_progress
 
 LEARNT_FILE = "learnt_articles.npz"
 NONE = np.zeros(0, np.uint32)
@@ -38,8 +39,10 @@ class Learnt:
 def checksums_of(pairs: Pairs) -> np.ndarray:
     """A checksum of each row's article, whatever its spaces and line breaks."""
     checksums = np.zeros(len(pairs), np.uint32)
-    for rows, sources in pairs.scan("content"):
-        checksums[rows] = [zlib.crc32("".join(source.split()).encode()) for source in sources]
+    with show_progress("Noting the articles", len(pairs)) as progress:
+        for rows, sources in pairs.scan("content"):
+            checksums[rows] = [zlib.crc32("".join(source.split()).encode()) for source in sources]
+            progress.advance(len(rows))
     return checksums
 
 

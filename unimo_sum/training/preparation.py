@@ -1,7 +1,7 @@
 """From the rows and the flags to a settled run, with every check that needs no weights.
 
 Each setting is decided once. The first of these that has it wins: the user, the run that is resumed, what suits the
-rows, what the model stored, the recipe, the defaults.
+rows, the recipe, the model, the defaults. A model that an earlier run saved comes before the recipe.
 """
 
 import logging
@@ -167,7 +167,7 @@ def prepare(request: Request, checkpoint: Path | None) -> Prepared:
         measured = TokenLengths.of(list(chain(*samples.values())), adapted.format)
         if is_new:
             suited |= fitted_lengths(adapted, measured, values, given, start.folder.stored.get("settings", {}))
-        if is_new and not state.trains_on:
+        if is_new and not start.folder.config.abstract_tasks:
             suited |= abstracts.decoding_for_abstracts(adapted, samples, values)
     identity = rows.identity | {run_file.RANKS: ranks.world_size()}
     found = run_file.checksums(identity, state.base_checksum)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
@@ -23,6 +24,7 @@ from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import is_within, refuse_existing, resolved
 from unimo_sum.runtime.log import kept_warnings, log_to_stderr
 from unimo_sum.runtime.startup import start_paddle
+from unimo_sum.settings import names
 from unimo_sum.summarizer import Summarizer
 from unimo_sum.training.checkpoints import Checkpoints
 from unimo_sum.training.closing import closing_lines
@@ -30,11 +32,15 @@ from unimo_sum.training.dataset import paths_of
 from unimo_sum.training.evaluation import DevSummaries, Evaluator
 from unimo_sum.training.monitor import Callback, Monitor, print_args
 from unimo_sum.training.preparation import Prepared, Request, prepare
-from unimo_sum.training.run_file import MODEL
+from unimo_sum.training.run_file import checksums
 from unimo_sum.training.run_folder import DEV_SUMMARIES, RunFolder
-from unimo_sum.training.settings import NAMES, TrainingSettings, changed_from_defaults
+from unimo_sum.training.settings import NAMES, RepeatSettings, TrainingSettings, changed_from_defaults
 
 logger = logging.getLogger(__name__)
+OWN_TO_A_MACHINE = {
+    *("model_name_or_path", "tokenizer_name_or_path", "train_file", "eval_file", "save_dir", "output_path"),
+    *("device", "threads", "overwrite"),
+}
 OUT_OF_MEMORY = (
     "Out of memory. Halve --batch_size and double --gradient_accumulation_steps, which trains the same.\n"
     "These help too: --recompute, --max_tokens, a lower --max_seq_len."
@@ -82,9 +88,8 @@ def train_and_explain(
         run_folder = RunFolder(Path(request.settings.run.save_dir))
         with run_folder.claimed() if ranks.rank() == 0 else nullcontext():
             checkpoint = run_folder.to_resume(request.settings.run)
-            check_paths(
-                request.settings, run_folder, checkpoint, resolved(config) if request.config and config else None
-            )
+            own_config = resolved(config) if config and request.config else None
+            check_paths(request.settings, run_folder, checkpoint, own_config)
             with kept_warnings() as warnings:
                 run = prepare(request, checkpoint)
             monitor = Monitor(run_folder.path, run.state, callbacks)
@@ -126,15 +131,22 @@ def check_paths(settings: TrainingSettings, folder: RunFolder, checkpoint: Path 
 
 
 def show_settings(settings: TrainingSettings) -> None:
-    shown = changed_from_defaults(settings.flat())
+    """Log those that differ from the defaults, a list as it is typed."""
+    changed = changed_from_defaults(settings.flat())
+    typed = {name: shlex.join(value) if isinstance(value, tuple) else value for name, value in changed.items()}
     with redirect_stdout(StringIO()) as printed:
-        print_args(Namespace(**{name: shown[name] for name in shown.keys() - {"schedule", "checksums"}}))
+        print_args(Namespace(**{name: typed[name] for name in typed.keys() - set(names(RepeatSettings))}))
     logger.info("%s", printed.getvalue().rstrip())
 
 
+def facts_to_agree_on(run: Prepared) -> dict[str, Any]:
+    flags = {f"--{name}": value for name, value in run.settings.flat().items() if name not in OWN_TO_A_MACHINE}
+    counts = {"the count of rows": [len(run.pairs), len(run.dev or ())], ranks.CHECKPOINT: run.state.step}
+    return flags | checksums(run.state.identity, run.state.base_checksum) | counts
+
+
 def fit(run: Prepared, evaluator: Evaluator) -> None:
-    facts = run.state.identity | {MODEL: run.state.base_checksum, ranks.CHECKPOINT: run.state.step}
-    ranks.agree(facts)
+    ranks.agree(facts_to_agree_on(run))
     show_settings(run.settings)
     if run.checkpoint:
         logger.info("Resuming from %s", run.checkpoint)
