@@ -52,6 +52,11 @@ def test_every_paragraph_is_read_whole_and_the_main_point_at_the_end_reaches_the
     assert all(len(read.strip()) <= 1000 for texts, _ in writer.calls for read in texts)
 
 
+def test_a_report_needs_no_cue_for_its_ending_to_be_heard():
+    point = "The harbour wall is unsafe and the board has decided to close the harbour on 1 March."
+    assert summarize(report(200).replace(POINT, point), Opening()).text == point
+
+
 def test_the_controls_shape_only_the_result():
     writer = Opening()
     summarize(report(30), writer, num_sentences=1, max_chars=120)

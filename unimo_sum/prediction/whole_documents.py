@@ -14,6 +14,8 @@ from unimo_sum.text.sentences import cut_at_sentence, split_sentences
 # The settings that shape the result. A part is summarized without them.
 CONTROLS = {"num_sentences", "max_chars", "min_chars", "prefix", "keywords", "num_candidates"}
 KEY_SENTENCES = 3
+REPORT_BYTES = 12_000  # 2,000 English words or 4,000 Chinese characters. News is shorter, and has its point first
+ENDING = 0.05  # of a report
 LEAST_SHRINKING = 0.7  # a round of summaries must leave at most this share of the text, which keeps the cost linear
 
 
@@ -79,10 +81,13 @@ def opening_of(text: str, most: int) -> str:
 
 
 def key_sentences(document: str, most_chars: int) -> list[str]:
-    """The document's best sentence, and then its few best ones in their order."""
+    """The document's few best sentences, the best first. In a report, those at the end go before it, the last first."""
     quoter = Summarizer(None, {"max_chars": max(1, most_chars)})
-    plans = (quoter.plan(num_sentences=count) for count in (1, KEY_SENTENCES))
-    return [quoter.run([document], plan)[0].text for plan in plans]
+    abstracts = [quoter.run([document], quoter.plan(num_sentences=count))[0].text for count in (1, KEY_SENTENCES)]
+    sentences = without_repeats(abstracts).split("\n")
+    if len(document.encode(errors="replace")) < REPORT_BYTES:
+        return sentences
+    return sorted(sentences, key=lambda sentence: -max(document.find(sentence), (1 - ENDING) * len(document)))
 
 
 def without_repeats(texts: Sequence[str]) -> str:

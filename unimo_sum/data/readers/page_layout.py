@@ -13,7 +13,7 @@ from unimo_sum.text.scripts import has_cjk
 
 # Distances on a page are in sizes of the font, unless they say otherwise.
 GUTTER, BETWEEN_CELLS = 0.7, 2.5  # the least space between columns, and between a table's cells
-NARROWEST_COLUMN = 8
+KERNING, NARROWEST_SPACE, NARROWEST_COLUMN = 0.03, 0.2, 8
 MARGIN = 0.15  # of the paper's height, where running heads are
 PROSE_BYTES = 16  # a column's line has at least these in UTF-8, and a table's cell seldom does
 RAISED, LOWERED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻"), str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -76,7 +76,9 @@ class Page:
 
 def paragraphs_of(pages: Sequence[Page]) -> str:
     """The pages' text, a paragraph a line. Footnotes come last, as a paragraph may run on over them."""
-    sizes = Counter(round(line.box.height) for page in pages for row in page.rows for line in row for _ in line.text)
+    sizes: Counter[float] = Counter()
+    for line in (line for page in pages for row in page.rows for line in row):
+        sizes[round(line.box.height, 1)] += len(line.text)
     body, footnotes = [], []
     for page in without_running_heads(pages, usual_size := max(sizes, key=sizes.__getitem__, default=0)):
         rows = list(page.rows)
@@ -93,7 +95,7 @@ def level_runs(glyphs: Iterable[Glyph]) -> list[list[Glyph]]:
     """The glyphs that are drawn in turn on one line, from the left. Those of a second font may be drawn later."""
     runs: list[list[Glyph]] = []
     for glyph in glyphs:
-        if runs and glyph.box.is_level_with(runs[-1][-1].box):
+        if runs and (glyph.box.top == runs[-1][-1].box.top or glyph.box.is_level_with(runs[-1][-1].box)):
             runs[-1].append(glyph)
         else:
             runs.append([glyph])
@@ -118,7 +120,7 @@ def line_of(run: list[Glyph]) -> Line:
     gaps = gaps_in(run)
     usual_gap, pieces = median(gaps or [0]), [run[0].character]
     for gap, before, (character, box, space) in zip(gaps, run, run[1:], strict=False):
-        if space == "typed" or is_word_gap(before.character + character, gap, usual_gap, bool(space)):
+        if space == "typed" or (gap > KERNING and is_word_gap(before.character + character, gap - usual_gap, space)):
             pieces.append(" ")
         if box.height < 0.85 * size and box.bottom > bottom + 0.2 * size:  # or 10⁵ would be 105
             character = character.translate(RAISED)
@@ -128,11 +130,11 @@ def line_of(run: list[Glyph]) -> Line:
     return Line("".join(pieces), Box(run[0].box.left, bottom, run[-1].box.right, bottom + size))
 
 
-def is_word_gap(pair: str, gap: float, usual_gap: float, is_guessed: bool) -> bool:
+def is_word_gap(pair: str, wider_than_usual: float, space: str) -> bool:
     """Whether a gap between two characters is a space. The one that is left between Chinese and Latin is not."""
     if all(map(has_cjk, pair)):
-        return gap > usual_gap + 0.2
-    return not has_cjk(pair) and gap > (0.03 if is_guessed else usual_gap + 0.2)
+        return wider_than_usual > NARROWEST_SPACE
+    return not has_cjk(pair) and (space == "guessed" or wider_than_usual > NARROWEST_SPACE)
 
 
 def rows_of(lines: Iterable[Line]) -> list[list[Line]]:
@@ -200,7 +202,8 @@ def in_reading_order(lines: list[Line]) -> list[Line]:
         band = [line for row in rows for line in row]
         first = [line for line in band if line.box.left < gutter]
         second = [line for line in band if line.box.left >= gutter]
-        if not crosses and len(first) > 1 and is_prose(first) and is_prose(second):
+        is_tall = len(first) > (1 if len(second) > 1 else 10)  # one line beside a few is a wide space
+        if not crosses and is_tall and is_prose(first) and is_prose(second):
             ordered += in_reading_order(first) + in_reading_order(second)
         else:
             ordered += [whole_line(row, area) for row in rows_of(band)]
