@@ -2,11 +2,14 @@
 
 A few channels of a layer norm's output are many times the others, and would take most of a row's 255 steps. So each
 channel loses its mean to the bias, and half of its spread to the weights (SmoothQuant; Xiao et al., 2023).
+A gated activation's peaks move from channel to channel, so they are spread over their neighbours by a rotation that
+the weights undo (QuaRot; Ashkboos et al., 2024). So is the vocabulary's input, whose errors go straight to the text.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -17,6 +20,7 @@ LIMIT, MIDDLE = 127, 128
 # A GELU or ReLU gives no less than this, so its zero can stand near the bottom of the byte and leave the rest to peaks.
 LEAST_ACTIVATION, LOW_ZERO = -0.1701, 16
 SMALLEST = 16  # a layer with fewer outputs, such as a copy head's gate, costs nothing and stays exact
+MIXED_TOGETHER = 32  # channels
 TINY = 1e-12
 
 
@@ -56,14 +60,36 @@ def floored(deviation: np.ndarray) -> np.ndarray:
     return deviation + 0.1 * deviation.mean() + TINY
 
 
+def hadamard(width: int) -> np.ndarray:
+    """The rotation of each block of a row of this width. It is its own inverse."""
+    matrix = np.ones((1, 1), np.float32)
+    while len(matrix) < math.gcd(width, MIXED_TOGETHER):
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]]) / math.sqrt(2)
+    return matrix
+
+
+def mixed(rows: np.ndarray) -> np.ndarray:
+    matrix = hadamard(rows.shape[1])
+    return (rows.reshape(-1, len(matrix)) @ matrix).reshape(rows.shape)
+
+
+class Table(NamedTuple):
+    """A weight in int8."""
+
+    codes: str
+    scale: str  # for each output
+    shrink: np.ndarray  # for each input
+    is_mixed: bool
+
+
 class Rewriter:
     """Makes the nodes that take the place of a product or a lookup, and adds their constants to `weights`."""
 
-    def __init__(self, weights: dict[str, ArrayLike]) -> None:
-        self.weights, self.count = weights, 0
+    def __init__(self, weights: dict[str, ArrayLike], vocab_size: int) -> None:
+        self.weights, self.vocab_size, self.count = weights, vocab_size, 0
         self.nodes: list[onnx.NodeProto] = []
         self.makers: dict[str, onnx.NodeProto] = {}  # the node of the old graph that gives each value
-        self.tables: dict[str, tuple[str, str, str]] = {}  # a weight's bytes, and its factors by output and by input
+        self.tables: dict[str, Table] = {}
 
     def new_name(self) -> str:
         self.count += 1
@@ -81,16 +107,25 @@ class Rewriter:
         weight = np.asarray(self.weights[product.input[1]])
         return weight.T if any(each.name == "transB" and each.i for each in product.attribute) else weight
 
-    def evened(self, x: str, weights: Sequence[np.ndarray], sizes: np.ndarray) -> tuple[str, np.ndarray]:
-        """`x` with its channels brought closer in size, and the factor of each, which the weights must undo."""
+    def is_gated(self, x: str) -> bool:
         maker = self.makers.get(x)
-        if maker and maker.op_type == "Mul" and all(name in self.makers for name in maker.input):
-            return x, np.ones_like(sizes)  # a gated activation: its peaks move from channel to channel
-        deviation = np.sqrt(np.mean([weight.var(1) for weight in weights], axis=0))
-        shrink = np.sqrt(floored(deviation) / floored(sizes))
-        if maker and maker.op_type == "Mul" and maker.input[1] in self.weights:  # an RMS norm's gain takes it for free
-            return self.add("Mul", maker.input[0], self.constant(np.asarray(self.weights[maker.input[1]]) * shrink)), shrink
-        return self.add("Mul", x, self.constant(shrink)), shrink
+        return bool(maker and maker.op_type == "Mul" and all(name in self.makers for name in maker.input))
+
+    def scaled(self, x: str, factors: np.ndarray) -> str:
+        maker = self.makers.get(x)
+        if (
+            maker and maker.op_type == "Mul" and maker.input[1] in self.weights
+        ):  # an RMS norm's gain takes them for free
+            x, factors = maker.input[0], np.asarray(self.weights[maker.input[1]]) * factors
+        return self.add("Mul", x, self.constant(factors))
+
+    def mixed(self, x: str, width: int) -> str:
+        """As the function `mixed`, in the graph."""
+        matrix = hadamard(width)
+        blocks = self.add("Reshape", x, self.constant([-1, len(matrix)], np.int64))
+        return self.add(
+            "Reshape", self.add("MatMul", blocks, self.constant(matrix)), self.constant([-1, width], np.int64)
+        )
 
     def in_steps(self, x: str, one_sided: bool) -> tuple[str, str, str]:
         """`x` as bytes, the size of a step in each row, and the byte that stands for zero."""
@@ -108,36 +143,43 @@ class Rewriter:
     def multiply(self, products: Sequence[onnx.NodeProto], seen: Channels) -> None:
         """The products of the layers that share an input, as queries, keys and values do."""
         x, weights = products[0].input[0], [self.weight_of(product) for product in products]
-        one_sided, shrink = seen.least >= LEAST_ACTIVATION, np.ones_like(seen.mean)
+        one_sided, is_gated, shrink = seen.least >= LEAST_ACTIVATION, self.is_gated(x), np.ones_like(seen.mean)
+        mixes = not one_sided and (is_gated or weights[0].shape[1] == self.vocab_size)
         # Without a bias to take it, the mean would cost another pass over the output.
-        centred = not one_sided and all(product.input[2:] for product in products)
-        if not one_sided:
-            x, shrink = self.evened(x, weights, seen.deviation if centred else np.hypot(seen.mean, seen.deviation))
-        if centred:
+        centres = not one_sided and all(product.input[2:] for product in products)
+        if not (one_sided or is_gated):
+            sizes = seen.deviation if centres else np.hypot(seen.mean, seen.deviation)
+            shrink = np.sqrt(floored(np.sqrt(sum(weight.var(1) for weight in weights))) / floored(sizes))
+            x = self.scaled(x, shrink)
+        if centres:
             x = self.add("Sub", x, self.constant(seen.mean * shrink))
-        x, step, zero_point = self.in_steps(x, one_sided)
+        x, step, zero_point = self.in_steps(self.mixed(x, len(shrink)) if mixes else x, one_sided)
 
         for product, weight in zip(products, weights, strict=True):
-            codes, scale = in_bytes(weight / shrink[:, None])
-            table = self.constant(codes, np.int8), self.constant(scale), self.constant(shrink)
+            codes, scale = in_bytes(mixed(weight.T / shrink).T if mixes else weight / shrink[:, None])
+            table = Table(self.constant(codes, np.int8), self.constant(scale), shrink, mixes)
             self.tables[product.input[1]] = table
-            y = self.add("MatMulIntegerToFloat", x, table[0], step, table[1], zero_point, domain="com.microsoft")
+            y = self.add("MatMulIntegerToFloat", x, table.codes, step, table.scale, zero_point, domain="com.microsoft")
             if product.input[2:]:
-                # What an average row loses: its mean, or else what rounding takes from the weights.
-                lost = seen.mean @ weight - (0 if centred else (seen.mean * shrink) @ codes * scale)
-                self.add("Add", y, self.constant(np.asarray(self.weights[product.input[2]]).ravel() + lost))
+                bias = np.asarray(self.weights[product.input[2]]).ravel()
+                if centres:
+                    bias = bias + seen.mean @ weight
+                elif one_sided:
+                    bias = bias + seen.mean @ (weight - codes * scale)  # what rounding takes from an average row
+                self.add("Add", y, self.constant(bias))
             self.nodes[-1].output[0] = product.output[0]
 
     def look_up(self, lookup: onnx.NodeProto) -> None:
         """Word embeddings: from the bytes of the vocabulary's product, if they are tied to it."""
         name, ids = lookup.input
         if name not in self.tables:
-            codes, scale = in_bytes(np.asarray(self.weights[name]).T)
-            self.tables[name] = self.constant(codes, np.int8), self.constant(scale), self.constant(1)
-        codes_name, scales, shrink = self.tables[name]
-        columns = self.add("Cast", self.add("Gather", codes_name, ids, axis=1), to=onnx.TensorProto.FLOAT)
-        rows = self.add("Transpose", self.add("Mul", columns, self.add("Gather", scales, ids)), perm=[1, 0])
-        self.add("Mul", rows, shrink, outputs=lookup.output)
+            codes, scale = in_bytes(mixed(np.asarray(self.weights[name])).T)
+            self.tables[name] = Table(self.constant(codes, np.int8), self.constant(scale), np.ones(len(codes)), True)
+        table = self.tables[name]
+        columns = self.add("Cast", self.add("Gather", table.codes, ids, axis=1), to=onnx.TensorProto.FLOAT)
+        rows = self.add("Transpose", self.add("Mul", columns, self.add("Gather", table.scale, ids)), perm=[1, 0])
+        rows = self.mixed(rows, len(table.shrink)) if table.is_mixed else rows
+        self.add("Mul", rows, self.constant(table.shrink), outputs=lookup.output)
 
     def taken(self) -> list[onnx.NodeProto]:
         nodes, self.nodes = self.nodes, []
@@ -148,7 +190,7 @@ def quantize(
     graphs: Iterable[onnx.GraphProto], weights: dict[str, ArrayLike], seen: Mapping[str, Channels], vocab_size: int
 ) -> None:
     """Rewrite `graphs` in place. `seen` has the input of each dense layer, by the name of its weight."""
-    new = Rewriter(weights)
+    new = Rewriter(weights, vocab_size)
     for graph in graphs:
         new.makers = {name: node for node in graph.node for name in node.output}
         by_input, replacements = defaultdict(list), dict[str, list[onnx.NodeProto]]()
