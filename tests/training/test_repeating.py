@@ -100,3 +100,10 @@ def test_the_card_gives_the_ancestry_and_the_command(train, base_folder):
     runs = "- Then: 2 steps on 21 pairs from train.jsonl\n- Then: 1 steps on 7 pairs from dev.jsonl\n"
     assert f"- Base model: {base_folder.name}\n{runs}" in card
     assert "unimo-sum train --config FOLDER/run.yaml" in card
+
+
+def test_corrections_are_learnt_only_when_named_and_mix_with_old_rows(train):
+    write_rows(Path("corrected.jsonl"), [{"正文": row["content"], "prediction": row["title"]} for row in NEW_ROWS[:9]])
+    assert "--target_field prediction" in train("--train_file corrected.jsonl", status=2).err
+    train("--max_steps 1 --train_file corrected.jsonl train.jsonl --eval_file dev.jsonl --target_field prediction")
+    assert "1 steps on 30 pairs" in Path("run/model_best/README.md").read_text()
