@@ -64,6 +64,13 @@ def test_the_controls_shape_only_the_result():
     assert (set(parts), result) == ({(None, None)}, (1, 120))
 
 
+def test_headlines_of_parts_are_read_as_sentences():
+    writer = Opening(lambda text: "Lamps checked")
+    summarize(report(30), writer)
+    (digest,), _ = writer.calls[-1]
+    assert digest.endswith("\nLamps checked.")
+
+
 def test_a_document_that_fits_is_read_once_as_it_is():
     writer = Opening()
     summarize(report(2), writer)

@@ -73,6 +73,7 @@ CORPORA = {
     "新桥 今日 通车 ， 客流 增长 12 % ， 可 用 Apple Pay 。": "新桥今日通车，客流增长12%，可用Apple Pay。",
     "新桥 今日 通车 了   市民 叫好": "新桥今日通车了 市民叫好",
     "三 地 的 涨幅 是 1.5% 2.5% -0.4 。 Ms. Wu said so .": "三地的涨幅是1.5% 2.5% -0.4。Ms. Wu said so .",
+    "A cafe\u0301 for 5\xa0km \uf90a": "A caf\xe9 for 5 km 金",
     "⼤桥⻓⼀千⽶，⽤⼾ ﬁrst": "大桥长一千米，用户 first",
 }
 CLEANED = HTML | MARKDOWN | CORPORA

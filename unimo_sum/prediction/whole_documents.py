@@ -9,7 +9,8 @@ from unimo_sum.postprocess.faithfulness import Facts
 from unimo_sum.runtime.progress import show_progress
 from unimo_sum.summarizer import Summarizer
 from unimo_sum.summary import Summary
-from unimo_sum.text.sentences import cut_at_sentence, split_sentences
+from unimo_sum.text.scripts import has_han
+from unimo_sum.text.sentences import cut_at_sentence, split_sentences, whole_sentences
 
 # The settings that shape the result. A part is summarized without them.
 CONTROLS = {"num_sentences", "max_chars", "min_chars", "prefix", "keywords", "num_candidates"}
@@ -51,7 +52,7 @@ class WholeDocuments:
         parts = list(self.parts_of(text, room))
         with show_progress("Parts of the document", len(parts)) as progress:
             summaries = self.summarizer.run(parts, self.part_plan, progress.advance)
-        return without_repeats([summary.text for summary in summaries])
+        return without_repeats([with_a_stop(summary.text) for summary in summaries if summary.text])
 
     def parts_of(self, text: str, room: int) -> Iterator[str]:
         """The text in pieces that the model reads whole. `room` is about how many characters that is."""
@@ -88,6 +89,13 @@ def key_sentences(document: str, most_chars: int) -> list[str]:
     if len(document.encode(errors="replace")) < REPORT_BYTES:
         return sentences
     return sorted(sentences, key=lambda sentence: -max(document.find(sentence), (1 - ENDING) * len(document)))
+
+
+def with_a_stop(summary: str) -> str:
+    """The summary as a sentence. A model that finds a headline in its source copies it, wherever it stands."""
+    if not whole_sentences(summary)[1]:
+        return summary
+    return summary + ("。" if has_han(summary) else ".")
 
 
 def without_repeats(texts: Sequence[str]) -> str:

@@ -12,7 +12,6 @@ ENTITY = re.compile(r"&(?:#[0-9]{1,7};|#[xX][0-9A-Fa-f]{1,6};|([A-Za-z][A-Za-z0-
 PADDED_CHINESE = re.compile(f"(?<=[{CJK}])\xa0+(?=[{CJK}])")
 
 KANGXI_RADICALS = range(0x2F00, 0x2FD6)
-COMPATIBILITY_IDEOGRAPHS = range(0xF900, 0xFADA)
 LIGATURES = range(0xFB00, 0xFB07)
 # Unicode gives these radicals no ordinary form or, for the last two, one that simplified Chinese does not use.
 OTHER_RADICALS = str.maketrans(
@@ -20,17 +19,17 @@ OTHER_RADICALS = str.maketrans(
     "兀母民虎西见角贝车長镸长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀龟户青",
 )
 UNSEEN = str.maketrans({"\xad": "", "\u200b": ""})  # places where a line may break
-ORDINARY = {
-    code: unicodedata.normalize("NFKC", chr(code)) for code in (*KANGXI_RADICALS, *COMPATIBILITY_IDEOGRAPHS, *LIGATURES)
-}
-LOOK_ALIKES = "\xad\u200b\u2e80-\u2fd5\uf900-\ufb06"
+ORDINARY = {code: unicodedata.normalize("NFKC", chr(code)) for code in (*KANGXI_RADICALS, *LIGATURES)}
+NO_BREAK_IN_LATIN = re.compile("(?<=[!-~])\xa0(?=[!-~])")
+LOOK_ALIKES = "\xa0\xad\u0300-\u036f\u200b\u2e80-\u2fd5\uf900-\ufb06"
 LOOK_ALIKE = re.compile(f"[{LOOK_ALIKES}]")
 
 
 def ordinary_characters(text: str) -> str:
-    """The text with `人` for the radical that looks the same, and `fi` for its ligature."""
+    """The text with `人` for the radical that looks the same, `fi` for its ligature, and `é` as one character."""
     if not LOOK_ALIKE.search(text):
         return text
+    text = unicodedata.normalize("NFC", NO_BREAK_IN_LATIN.sub(" ", text))
     return text.translate(OTHER_RADICALS).translate(UNSEEN).translate(ORDINARY)
 
 
