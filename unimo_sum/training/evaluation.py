@@ -95,7 +95,7 @@ class Evaluator:
     def choose(self) -> Choice:
         """The best checkpoint with its decoding tuned, or the starting model if that is clearly better."""
         state, dev, folder = self.state, self.run.dev, self.checkpoints.folder
-        if not (dev and state.scores):
+        if not (dev and state.scores) or self.checkpoints.monitor.failed:
             return Choice(str(folder.checkpoint(state.step)))
         start = self.summarize_with_start(dev) if state.base_summarizes else None
         # Rank 0 goes on alone: other machines may not have its `save_dir`.

@@ -40,7 +40,8 @@ class Monitor:
         self.entries = events_until(state, folder / METRICS) if ranks.rank() == 0 else []
         self.callbacks = callbacks if ranks.rank() == 0 else ()
         self.stopped = False  # by a callback
-        self.error: Exception | None = None  # that one raised
+        self.failed = False  # as that one raised
+        self.error: Exception | None = None  # on rank 0
 
     def open(self) -> None:
         """Start the logs afresh, with all that the run has logged so far."""
@@ -73,7 +74,7 @@ class Monitor:
             self.stopped |= any([callback(dict(event)) is True for callback in self.callbacks])  # noqa: C419
         except Exception as error:
             self.stopped, self.error, self.callbacks = True, error, ()
-        self.stopped = ranks.gather(self.stopped)[0]
+        self.stopped, self.failed = ranks.gather([self.stopped, self.error is not None])[0]
 
     def show(self, entries: Sequence[Event]) -> None:
         """Add the entries to VisualDL's log, and flush it."""
