@@ -44,6 +44,7 @@ setup(
         "cmarkgfm>=2024.11.20",
         "fastapi>=0.115,<1",
         "filelock>=3.12,<5",
+        "httpx2>=2.12,<3",
         "huggingface_hub>=0.36,<2",
         "jieba>=0.42,<1",
         "jinja2>=3.1,<4",
@@ -52,7 +53,7 @@ setup(
         "ml_dtypes>=0.5,<1",
         "numpy>=2.2.5,<3",  # from here on, an array made from a tensor can be written to
         "onnxruntime>=1.23,<2",  # from here on, it can be handed its weights in memory
-        "openai>=2,<4",
+        "openai>=3.76,<4",
         "openpyxl>=3.1.3,<4",
         "prometheus-client>=0.20,<1",
         "psutil>=5.9,<8",

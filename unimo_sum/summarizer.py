@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from unimo_sum.data.articles import Article, Text, articles_of
 from unimo_sum.data.settings import CleaningSettings
 from unimo_sum.decoding.writer import NetworkWriter
+from unimo_sum.endpoint.settings import EndpointSettings
+from unimo_sum.endpoint.writer import ENDPOINT_DEFAULTS, EndpointWriter, Usage
 from unimo_sum.errors import UserError
 from unimo_sum.export.comparison import Comparison
 from unimo_sum.export.folder import Loaded, export_model
@@ -65,16 +67,21 @@ class Summarizer:
         cls,
         model_name_or_path: str | os.PathLike[str],
         *,
+        endpoint: str | None = None,
         device: str | None = None,
         threads: int | None = None,
         **settings: Any,
     ) -> "Summarizer":
         where = {"model_name_or_path": os.fspath(model_name_or_path), "device": device, "threads": threads}
-        return cls.of({**where, **checked_names(settings)}).fork()
+        return cls.of({**where, "endpoint": endpoint, **checked_names(settings)}).fork()
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Summarizer":
         """The summarizer that a command's flags name. Its settings are checked now; its weights load later."""
+        if (url := pick(EndpointSettings, given).endpoint) and not given.get("teacher"):  # or it is the teacher's
+            endpoint = cls(EndpointWriter.of(url, given), {**ENDPOINT_DEFAULTS, **given})
+            endpoint.plan()
+            return endpoint
         return cls.open(
             ModelFolder.open(pick(ModelSettings, given).model_name_or_path), pick(RuntimeSettings, given), given
         )
@@ -145,6 +152,11 @@ class Summarizer:
         if self._writer is None or self._extractor.takes(plan):
             return self._extractor
         return self._writer
+
+    @property
+    def usage(self) -> Usage | None:
+        """The tokens that an endpoint has counted, or None for a model on this machine."""
+        return self._writer.usage if isinstance(self._writer, EndpointWriter) else None
 
     def extracts(self, plan: Plan) -> bool:
         return self._writer_for(plan) is self._extractor

@@ -30,6 +30,8 @@ def row_lines(found: Survey) -> Lines:
         yield label, part(found.rows - len(present), found.rows) + (f", first on line {first}" if first else "")
     if found.cleaned:
         yield "sources cleaned", f"{part(found.cleaned, found.rows)} had markup, or spaces between words"
+    for change, count in sorted(found.chats.items(), reverse=True):
+        yield "chat rows", f"{part(count, found.rows)} {change}"
     yield "repeated rows", part(found.repeated, found.rows)
     articles = len(np.unique(article_groups(found.sketches)))
     yield "other near-copies", part(len(found.sketches) - articles - found.repeated, found.rows)

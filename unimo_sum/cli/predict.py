@@ -9,6 +9,7 @@ from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
 from unimo_sum.data.settings import FileSettings, SteeringColumns
+from unimo_sum.endpoint.settings import EndpointSettings
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, UserPath, option, pick
@@ -26,6 +27,7 @@ class PredictSettings:
 
 SETTINGS = (
     settings.ModelSettings,
+    EndpointSettings,
     PredictSettings,
     settings.OutputSettings,
     FileSettings,

@@ -7,10 +7,12 @@ from typing import Any
 
 from unimo_sum import settings
 from unimo_sum.data.settings import CleaningSettings
+from unimo_sum.endpoint.settings import EndpointSettings
 from unimo_sum.serving.settings import Limits, ServerSettings
 
 SETTINGS = (
     settings.ModelSettings,
+    EndpointSettings,
     ServerSettings,
     Limits,
     CleaningSettings,

@@ -14,6 +14,7 @@ from unimo_sum.data.cells import UNCALCULATED, cell_text
 from unimo_sum.data.chats import first_exchange, is_chat
 from unimo_sum.data.columns import ROWS_JUDGED, Columns
 from unimo_sum.data.fields import FILE, FLAGS, LONE_SOURCE, LONE_TARGET, MORE_REFERENCES, PREDICTION, plain
+from unimo_sum.data.prompts import PROMPTS, answer_in, shared_opening, without_request
 from unimo_sum.data.readers import STRUCTURED, first_lines, pair_files, parallel_file, read_rows
 from unimo_sum.data.readers.documents import markup_of
 from unimo_sum.data.readers.json_rows import json_rows
@@ -49,6 +50,12 @@ class RawRow(NamedTuple):
     source: str
     summaries: list[list[str]]  # of each of the origin's target columns
 
+    @property
+    def from_chat(self) -> bool:
+        """Whether it is a conversation, or a prompt and its answer in columns of their own."""
+        source = self.origin.source
+        return source is not None and (any(name in self.row for name in PROMPTS) or is_chat(self.row.get(source)))
+
 
 def read_records(
     data: Data,
@@ -78,17 +85,24 @@ def cleaned_records(rows: Iterator[RawRow], table: Table, tasks: Sequence[str]) 
     # A title or a short source cannot show that it is cut into words, but its file does.
     segmented = is_segmented([raw.source or " ".join(chain(*raw.summaries)) for raw in head])
     is_folder, markup = os.path.isdir(table.name), markup_of(table.name)  # noqa: PTH112
+    opening = shared_opening([without_request(raw.source) for raw in head if raw.from_chat])
     for raw in chain(head, rows):
-        source = raw.source
+        source, from_chat = raw.source, settings.clean and raw.from_chat
+        if from_chat:
+            source = without_request(source).removeprefix(opening)
         if settings.clean:
             source = clean(source, markup_of(raw.row[FILE]) if is_folder else markup, segmented).strip()
         of_tasks = list(zip(tasks, raw.summaries, strict=False)) or [("", list(chain(*raw.summaries)))]
         for task, written in of_tasks:
-            references = [clean_summary(text, segmented).strip() for text in written] if settings.clean else written
+            references = list(map(answer_in, written)) if from_chat else written
+            if settings.clean:
+                references = [clean_summary(text, segmented).strip() for text in references]
             if settings.drop_tags:
                 references = [drop_tags(text, settings.drop_tags) for text in references]
             distinct, raw_title = tuple(dict.fromkeys(filter(None, references))), next(filter(None, written), "")
-            yield Record(source, distinct, raw.row, raw.number, raw.origin, raw.source, task, raw_title)
+            yield Record(
+                source, distinct, raw.row, raw.number, raw.origin, raw.source, task, raw_title, from_chat=from_chat
+            )
 
 
 def tables_of(

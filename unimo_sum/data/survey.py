@@ -4,7 +4,7 @@ import random
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -33,6 +33,7 @@ class Survey:
     sample: list[tuple[str, tuple[str, ...]]]  # sources and references, for what is too slow to do to every row
     cleaned: int  # sources that had markup, or spaces between words
     swapped: str | None  # a message, if the wrong column seems to be the source
+    chats: Counter[str]  # what cleaning did to rows that were made for a chat model
 
 
 def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
@@ -41,10 +42,14 @@ def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
     sample: list[tuple[str, tuple[str, ...]]] = []
     sketches, waiting, draw, rows = [], [], random.Random(0), 0
     remaining, cleaned = with_progress("Reading rows", records), 0
+    chats = Counter[str]()
     head = list(islice(remaining, ROWS_JUDGED))
     for record in chain(head, remaining):
         rows += 1
-        cleaned += record.raw_source not in ("", record.source)
+        if record.from_chat:
+            chats.update(changes_to_a_chat(record))
+        else:
+            cleaned += record.raw_source not in ("", record.source)
         if record.references:
             title_chars.append(len(record.references[0]))
         else:
@@ -74,7 +79,17 @@ def survey(records: Iterable[Record], sample_rows: int = SAMPLE_ROWS) -> Survey:
         sample,
         cleaned,
         wrong_column(head),
+        chats,
     )
+
+
+def changes_to_a_chat(record: Record) -> Iterator[str]:
+    if record.raw_source != record.source:
+        yield "had a request or markup taken off the article"
+    if flaw := record.flaw:
+        yield f"are left out of training: {flaw}"
+    elif record.references and record.references[0] != record.raw_title:
+        yield "had reasoning, a label, quotes or Markdown taken off the title"
 
 
 @dataclass

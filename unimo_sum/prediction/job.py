@@ -146,5 +146,7 @@ def predict(
     if journal:
         journal.path.unlink(missing_ok=True)
         logger.info("Wrote %s", output)
+    if summarizer.usage:
+        logger.info("%s", summarizer.usage)
     if report:
         print(report.text(), file=sys.stderr if output == "-" else sys.stdout)  # a pipe gets summaries alone

@@ -6,7 +6,22 @@ from typing import NamedTuple
 
 from unimo_sum.data.records import Record
 from unimo_sum.postprocess.faithfulness import Facts
-from unimo_sum.summary import MUCH_CLEANED, NO_KEYWORDS, NO_PREFIX, NO_STOPS, SHORT, Summary
+from unimo_sum.summary import (
+    BANNED_WORD,
+    CONTROLS_MISSED,
+    CUT_OFF,
+    EMPTY_REPLY,
+    FILTERED,
+    MUCH_CLEANED,
+    NO_KEYWORDS,
+    NO_PREFIX,
+    NO_REPLY,
+    NO_STOPS,
+    REFUSED,
+    SHORT,
+    TOO_LONG,
+    Summary,
+)
 
 EMPTY, SHORTENED, UNFINISHED = "empty source", "source shortened", "unfinished"
 UNSUPPORTED = re.compile(r"(?:candidate (?P<rank>\d+) )?not in the source: (?P<text>.*)", re.S)
@@ -48,6 +63,42 @@ WORDS = {
         "The article has no sentence ends, so only its opening is given.",
         "正文没有句末标点，只给出了开头。",
         "have no sentence ends, so only their opening is given",
+    ),
+    REFUSED: Words(
+        "The model declined to summarize this article.",
+        "模型拒绝了这篇文章，未生成。",
+        "were declined by the model, and got an empty summary",
+    ),
+    FILTERED: Words(
+        "The endpoint rejected the article, or filtered the reply.",
+        "文章或回复被接口拦截，未生成。",
+        "were rejected or filtered by the endpoint, and got an empty summary",
+    ),
+    EMPTY_REPLY: Words("The model's reply was empty.", "模型的回复为空，未生成。", "got an empty reply"),
+    CUT_OFF: Words(
+        "The model's reply was cut off, so it is not given.",
+        "模型的回复被截断，未采用。",
+        "got a reply that the endpoint cut off, and an empty summary",
+    ),
+    NO_REPLY: Words(
+        "The endpoint kept failing on this article. Try it again later.",
+        "接口多次出错，未生成，请稍后重试。",
+        "kept failing at the endpoint, and got an empty summary",
+    ),
+    TOO_LONG: Words(
+        "The endpoint has no room even for the opening of this article.",
+        "接口的上下文放不下文章开头，未生成。",
+        "do not fit the endpoint's context even when shortened, and got an empty summary",
+    ),
+    BANNED_WORD: Words(
+        "The model's reply held a banned word, so it is not given.",
+        "模型的回复含有禁用词，未采用。",
+        "twice got a reply with one of the --banned_words, and an empty summary",
+    ),
+    CONTROLS_MISSED: Words(
+        "The summary misses the length, the prefix or a keyword that was asked for.",
+        "未满足指定的长度、开头或关键词。",
+        "twice got a reply that misses the length, the prefix or a keyword that was asked for",
     ),
     NO_PREFIX: Words(
         "The prefix does not fit in the length limit.",

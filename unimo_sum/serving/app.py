@@ -19,7 +19,7 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from unimo_sum import __version__
-from unimo_sum.errors import UserError
+from unimo_sum.errors import EndpointError, UserError
 from unimo_sum.serving.access import LocalHostsOnly
 from unimo_sum.serving.batcher import Batcher, QueueFull
 from unimo_sum.serving.limits import OverLimit, TooLarge, check, check_plan, check_request, usual_candidates
@@ -96,6 +96,9 @@ def refusal(error: BaseException) -> Response:
             return problem(422, f"{place}: {message}." if place else as_fields(message))
         case OverLimit():
             return JSONResponse({"detail": str(error), "limit": error.name}, error.status)
+        case EndpointError():
+            logger.warning("%s", error)  # the caller is not to learn the address
+            return problem(502, "The model's endpoint failed. The server's log says why.")
         case UserError():
             return problem(422, as_fields(str(error)))
         case asyncio.TimeoutError():

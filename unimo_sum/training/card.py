@@ -12,6 +12,7 @@ from unimo_sum.model.card import as_text, settings_block, table, versions, write
 from unimo_sum.model.folder import Tasks
 from unimo_sum.runtime import ranks
 from unimo_sum.settings import DecodingSettings
+from unimo_sum.teaching.verdict import card_line
 from unimo_sum.training.preparation import Prepared
 from unimo_sum.training.run_file import DEV_ROWS, TRAINING_ROWS
 from unimo_sum.training.settings import DECIDING, changed_from_defaults
@@ -33,10 +34,11 @@ class TrainingCard:
         otherwise = data.dataset or "rows in memory"
         rows = list(data_rows("training", run.pairs, data.train_file, otherwise, identity.get(TRAINING_ROWS)))
         if run.dev:
-            origin = "held out from the above" if run.dev.store is run.pairs.store else otherwise
+            origin = "held out from the above" if run.dev.fingerprint == run.pairs.fingerprint else otherwise
             rows += data_rows("dev", run.dev, data.eval_file, origin, identity.get(DEV_ROWS))
         self.data = table(["data", "name", "size", "SHA-256"], rows)
         self.trained_on = ", ".join(Path(path).name for path in data.train_file or ()) or otherwise
+        self.teacher = [card_line(run.taught, run.pairs)] if run.taught else []
 
     def write(self, folder: Path, step: int, report: Report | None, decoding: DecodingSettings | None = None) -> None:
         """Write the card of the model of `step`. `decoding` is given if tuning has changed it."""
@@ -50,6 +52,7 @@ class TrainingCard:
         facts = [
             f"- Base model: {as_text(base)}",
             *(f"- Then: {as_text(run)}" for run in runs),
+            *self.teacher,
             f"- Saved at step {step:,} of {state.total_steps:,}. Ranks: {ranks.world_size()}",
             f"- Versions: {versions('numpy', 'tokenizers', **paddle)}",
         ]

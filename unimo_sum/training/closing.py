@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from unimo_sum.teaching.verdict import against_the_teacher
 from unimo_sum.training.dataset import ROWS_TO_COMPARE, spread
 from unimo_sum.training.evaluation import Choice
 from unimo_sum.training.preparation import Prepared
@@ -32,6 +33,8 @@ def closing_lines(run: Prepared, choice: Choice, stopped: bool, notes: Sequence[
             texts = {"  - article": row.source, "    title  ": row.references[0], "    model  ": row.prediction}
             yield from (f"{label}  {one_line(text)}" for label, text in texts.items())
         yield ""
+        if run.taught:
+            yield from against_the_teacher(run.taught, report, choice.model, run.settings.flat())
         if state.base_summarizes:
             yield against_the_start(run, choice)
         unfinished = report.faults["predictions"].unfinished or 0

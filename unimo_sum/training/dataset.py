@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from unimo_sum.data.spool import Pairs, spool
 from unimo_sum.errors import UserError
 from unimo_sum.runtime.atomic import writing
 from unimo_sum.runtime.startup import import_paddle, quietly
+from unimo_sum.teaching.lessons import UNTITLED, Lessons, counted
 from unimo_sum.training.learnt import unlearnt_rows
 
 logger = logging.getLogger(__name__)
@@ -89,25 +90,41 @@ def read_dataset(name: str, split: str) -> Iterator[Record]:
 
 
 def read_pairs(
-    split: str, data: Data | None, dataset: str | None, files: FileSettings, tasks: Sequence[str] = ()
+    split: str,
+    data: Data | None,
+    dataset: str | None,
+    files: FileSettings,
+    tasks: Sequence[str] = (),
+    lessons: Lessons | None = None,
 ) -> Split:
-    file_sizes = Counter[str]()
+    """The rows that have a source and a title. With `lessons`, a teacher writes the titles that they lack."""
+    file_sizes, flaws = Counter[str](), Counter[str]()
 
     def noted(records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
+            if flaw := record.flaw:
+                flaws[flaw] += 1
+                record = replace(record, references=())
+            if lessons and not record.references:
+                record = replace(record, references=(UNTITLED,))
             file_sizes[record.origin.name] += bool(record.source and record.references)
             yield record
 
     with writing(Path(tempfile.gettempdir())):
-        pairs = spool(noted(refuse_swapped(read_split(split, data, dataset, files, tasks=tasks))))
+        pairs = spool(noted(refuse_swapped(read_split(split, data, dataset, files, not lessons, tasks))))
+    if flaws:
+        logger.warning("Left out %d of the %s rows' replies (%s).", flaws.total(), split, counted(flaws))
     if not len(pairs):
-        raise UserError(f"No {split} row has both a source and a title. Check --source_field and --target_field.")
+        raise UserError(
+            f"No {split} row has both a source and a title.\n"
+            "Check --source_field and --target_field, or give a --teacher to write the titles."
+        )
     found = pairs.by_task() if tasks else {}
     if missing := [task for task in tasks if task not in found]:
         raise UserError(f"No {split} row has a summary in the column {missing[0]}. Check --tasks.")
-    if pairs.skipped:
-        logger.warning("Left out %d %s rows that lack a source or a title.", pairs.skipped, split)
-    return Split(pairs, list(file_sizes.values()))
+    if (lacking := pairs.skipped - (0 if lessons else flaws.total())) > 0:
+        logger.warning("Left out %d %s rows that lack a source or a title.", lacking, split)
+    return Split(lessons.for_untitled(pairs) if lessons else pairs, list(file_sizes.values()))
 
 
 def usual_share(pairs: Pairs) -> float:
@@ -156,13 +173,20 @@ def kept_apart(train: Pairs, dev: Pairs) -> tuple[Pairs, Pairs | None]:
     return kept, dev
 
 
-def leave_out_unsupported(pairs: Pairs, min_overlap: float, split: Split) -> Pairs:
-    """Those pairs of the split whose titles their sources bear out. Beside a large file, small ones stay whole."""
+def leave_out_unsupported(pairs: Pairs, min_overlap: float, split: Split, lessons: Lessons | None = None) -> Pairs:
+    """Those pairs of the split whose titles their sources bear out. Beside a large file, small ones stay whole.
+
+    With `lessons`, a teacher titles the others anew, and its own titles are not judged.
+    """
     if not min_overlap:
         return pairs
-    is_kept = np.isin(pairs.rows, well_supported(pairs, min_overlap).rows)
+    is_kept = lessons.taught.are_written(pairs) if lessons else np.zeros(len(pairs), bool)
+    if not is_kept.all():
+        is_kept |= np.isin(pairs.rows, well_supported(pairs.select(np.flatnonzero(~is_kept)), min_overlap).rows)
     if split.has_large_file:
         is_kept |= np.repeat(split.file_sizes, split.file_sizes)[pairs.rows] < SMALL_FILE
+    if lessons:
+        return lessons.for_unsupported(pairs, np.flatnonzero(~is_kept).tolist())
     if left_out := len(pairs) - int(is_kept.sum()):
         message = "Left out %d of %d training rows, whose titles say much that their sources do not (--min_overlap %s)."
         logger.warning(message, left_out, len(pairs), min_overlap)

@@ -28,6 +28,7 @@ from unimo_sum.prediction.tuning import options_for
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.startup import thread_count
 from unimo_sum.settings import DataSettings, DecodingSettings, LengthSettings, RunSettings, pick
+from unimo_sum.teaching.lessons import Lessons, Taught
 from unimo_sum.training import abstracts, dataset, run_file
 from unimo_sum.training.dataset import Samples, Split
 from unimo_sum.training.learnt import NONE, Learnt, checksums_of
@@ -51,7 +52,10 @@ class Request:
 
     @property
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in {**self.config, **self.flags}.items() if name in NAMES}
+        """The settings that the user gave the model to train. With a teacher, the instruction is the teacher's."""
+        given = {**self.config, **self.flags}
+        own = NAMES - {"instruction"} if given.get("teacher") else NAMES
+        return {name: value for name, value in given.items() if name in own}
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -126,12 +130,14 @@ class Prepared:
     learnt: Learnt
     state: State
     checkpoint: Path | None  # to go on from
+    taught: Taught | None = None
 
     @property
     def settings_to_repeat(self) -> dict[str, Any]:
         settings = self.settings
         left_to_tuning = options_for(settings.decoding).keys() - self.chosen if settings.run.tune_decoding else set()
         values = {name: value for name, value in settings.flat().items() if name not in left_to_tuning}
+        values |= self.taught.asked if self.taught else {}
         return values | {"threads": thread_count(self.settings.runtime)}
 
 
@@ -139,7 +145,8 @@ def prepare(request: Request, checkpoint: Path | None) -> Prepared:
     asked, given, is_new = request.settings, request.given, checkpoint is None
     asked.check_tasks()
     source = asked.data.train_file if request.rows is None else request.rows
-    split = dataset.read_pairs("train", source, asked.data.dataset, asked.files, asked.data.tasks)
+    lessons = Lessons.of({**request.recipe, **request.config, **request.flags}, resumed=not is_new)
+    split = dataset.read_pairs("train", source, asked.data.dataset, asked.files, asked.data.tasks, lessons)
     name = str(checkpoint or asked.model.model_name_or_path)
     start = Start.of(name, request, dataset.samples_of(split.pairs), is_new)
     state = read_state(checkpoint) if checkpoint else first_state(name, start.folder)
@@ -155,7 +162,7 @@ def prepare(request: Request, checkpoint: Path | None) -> Prepared:
         suited["min_overlap"] = 0.0
     if is_new and state.base_summarizes and holds_out(request, values):
         suited["eval_fraction"] = dataset.share_to_hold_out(split.pairs, learnt)
-    rows = split_rows(request, values, split, learnt)
+    rows = split_rows(request, values, split, learnt, lessons)
     samples = dataset.samples_of(rows.train)
 
     adapted = measured = None
@@ -187,7 +194,10 @@ def prepare(request: Request, checkpoint: Path | None) -> Prepared:
         measured.check(settings.lengths, settings.decoding, adapted.format)
     check_and_advise(settings, samples)
     chosen, all_learnt = {*given, *recipe, *suited}, Learnt(learnt, np.unique(checksums_of(rows.train)))
-    return Prepared(settings, set(given), chosen, rows.train, rows.dev, adapted, rankers, all_learnt, state, checkpoint)
+    taught = lessons.taught if lessons else None
+    return Prepared(
+        settings, set(given), chosen, rows.train, rows.dev, adapted, rankers, all_learnt, state, checkpoint, taught
+    )
 
 
 def resumed_values(state: State) -> dict[str, Any]:
@@ -231,21 +241,24 @@ def holds_out(request: Request, values: Values) -> bool:
     return pick(RunSettings, values).do_eval and not has_own_dev
 
 
-def split_rows(request: Request, values: Values, split: Split, learnt: np.ndarray) -> Rows:
+def split_rows(request: Request, values: Values, split: Split, learnt: np.ndarray, lessons: Lessons | None) -> Rows:
     data, run, decoding = pick(DataSettings, values), pick(RunSettings, values), pick(DecodingSettings, values)
     train, dev, dev_checksum = split.pairs, None, None
     if holds_out(request, values):
         train, dev = dataset.held_out(train, data.eval_fraction, decoding.seed, decoding.task, learnt)
         dev_checksum = "held out"
-    train = dataset.leave_out_unsupported(train, data.min_overlap, split)
+    train = dataset.leave_out_unsupported(train, data.min_overlap, split, lessons)
     count = len(train)
     if run.do_eval and dev is None:
         source = data.eval_file if request.eval_data is None else request.eval_data
         tasks = [decoding.task] if data.tasks else []
-        own = dataset.read_pairs("dev", source, data.dataset, request.settings.files, tasks)
+        own = dataset.read_pairs("dev", source, data.dataset, request.settings.files, tasks, lessons)
         (train, dev), dev_checksum = dataset.kept_apart(train, own.pairs), own.pairs.fingerprint
     dev = dev.select(dataset.spread(len(dev), run.max_eval_samples)) if dev else None
     identity = {run_file.TRAINING_ROWS: split.pairs.fingerprint, run_file.DEV_ROWS: dev_checksum}
+    if lessons and dev:
+        lessons.for_comparison(dev)
+    identity[run_file.TAUGHT_ROWS] = lessons.taught.checksum if lessons else None
     return Rows(train, dev, identity, {count, len(train)})
 
 

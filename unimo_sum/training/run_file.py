@@ -14,6 +14,7 @@ from unimo_sum.training.run_folder import RUN_FILE, RUN_FILE_HEADING, State
 
 logger = logging.getLogger(__name__)
 MODEL, TRAINING_ROWS, DEV_ROWS, RANKS = "the model", "the training rows", "the dev rows", "the number of ranks"
+TAUGHT_ROWS = "the teacher's rows"
 GIVEN_BY = {MODEL: "model_name_or_path", TRAINING_ROWS: "train_file", DEV_ROWS: "eval_file"}
 OWN_TO_A_RUN = {"save_dir", "output_path", "resume", "overwrite", "schedule", "checksums"}
 LENGTH_OF_A_RUN = {"epochs", "max_steps", "max_minutes"}

@@ -13,6 +13,7 @@ from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, names, option, pick
+from unimo_sum.teaching.settings import TeacherSettings
 
 DECIDING = {  # the settings that decide the weights, and which of them are the best
     name
@@ -43,6 +44,7 @@ class RepeatSettings:
 class TrainingSettings:
     model: groups.ModelSettings
     data: groups.DataSettings
+    teaching: TeacherSettings
     run: groups.RunSettings
     output: groups.OutputSettings
     files: FileSettings
@@ -73,6 +75,8 @@ class TrainingSettings:
         tasks = self.data.tasks
         if self.task not in (tasks or [""]):
             raise UserError(f"--task {self.task} is not among --tasks. Add it there.")
+        if tasks and self.teaching.teacher:
+            raise UserError("A --teacher writes one kind of summary, so it does not go with --tasks. Leave one out.")
         if tasks and self.files.target_field:
             raise UserError("--tasks names the summary columns. Leave --target_field out.")
         if len(set(tasks)) < len(tasks) or any(not task or "," in task for task in tasks):

@@ -1,0 +1,1 @@
+"""A model at an OpenAI-style address. Nothing here needs Paddle."""

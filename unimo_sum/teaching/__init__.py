@@ -1,0 +1,1 @@
+"""`train --teacher`: a larger model writes the titles that the rows lack."""

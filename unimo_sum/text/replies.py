@@ -1,0 +1,42 @@
+"""What keeps a chat model's reply from being a title to learn: it declines, or makes a number up."""
+
+import re
+
+from unimo_sum.summary import EMPTY_REPLY, REFUSED
+from unimo_sum.text.stated_numbers import StatedNumbers
+
+MADE_UP = "number not in the article"
+OPENING = 120  # characters; a refusal comes first
+REFUSAL = re.compile(
+    r"""
+    ^(很|非常|十分|实在)?(抱歉|对不起|不好意思)[，,。！!\s].{0,30}(无法|不能|不便|没法|没有提供|未提供|帮不)
+    | (^|[，,。])(但|因此|所以|这个问题)?我(暂时|目前|还)?(无法|不能|不便|没法).{0,12}
+        (提供|回答|生成|撰写|拟|完成|协助|帮|处理|满足|总结|概括)
+    | ^(无法|不能)(为|根据|对|就).{0,15}(生成|拟|提供|撰写).{0,6}(标题|摘要)
+    | ^作为(一[个名款])?\s*(AI|人工智能|大?语言模型)\s*(助手|语言模型|模型)?[，,]\s*我
+    | ^请您?(提供|给出|发送|粘贴).{0,12}(文章|新闻|正文|内容|文本)
+    | 换个话题.{0,3}聊
+    | ^(I\s?(am|['’]m)\ (so\ |very\ )?(sorry|afraid)|sorry|I\ apologi[sz]e|unfortunately|as\ an?\ (AI|language\ model))
+        \b.{0,60}\b
+        (I\ ?(can\ ?not|can['’]t|won['’]t|do(n['’]t|\ not)|(am|['’]m)\ (not\ able|unable))|you\ (haven['’]t|did))
+    | ^I\ ?(can\ ?not|can['’]t|won['’]t|will\ not|(am|['’]m)\ (not\ able|unable)\ to)
+        \ (help|assist|provide|write|create|generate|fulfil|comply|summari[sz]e|produce|do\ that)
+    | ^(please|could\ you(\ please)?)\ (provide|paste|share)\ (me\ with\ )?the\ (full\ )?(article|text|content)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def flaw_of(title: str, source: str) -> str:
+    """Why a title that a model wrote is not to be learnt, or nothing."""
+    if not title:
+        return EMPTY_REPLY
+    if is_refusal(title, source):
+        return REFUSED
+    return "" if StatedNumbers(source).has_numbers(title) else MADE_UP
+
+
+def is_refusal(reply: str, source: str) -> bool:
+    """Words that the article itself holds are a quotation, as in a headline on somebody's apology."""
+    found = REFUSAL.search(reply.strip()[:OPENING])
+    return found is not None and found[0].strip("，,。").lower() not in source.lower()
