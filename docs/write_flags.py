@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from unimo_sum.cli import COMMANDS, command_module
-from unimo_sum.cli.flags import LEFT_TO_THE_MODEL, choices, options
+from unimo_sum.cli.flags import LEFT_TO_THE_MODEL, POSITIONAL, choices, options
 
 INTRODUCTION = """# Flags
 
@@ -31,7 +31,7 @@ def reference():
             "| flag | default | meaning |\n| --- | --- | --- |",
         ]
         for name, option in options(group).items():
-            flag = "FILE…" if option.is_required() else f"--{name}"
+            flag = "FILE…" if name in POSITIONAL else f"--{name}"
             default = "" if option.is_required() or option.default in (None, ()) else str(option.default).lower()
             if default and name in LEFT_TO_THE_MODEL:
                 default += " †"

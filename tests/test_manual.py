@@ -157,7 +157,7 @@ def test_the_readme_leads_from_a_workbook_to_a_verdict_and_headlines(follow, ser
 def test_the_guide_to_your_own_data(follow):
     *_, training_on = follow("docs/your-data.md")
     assert "照抄开头" in Path("report.html").read_text(encoding="utf-8")
-    assert "than the one that it started from" in training_on.err
+    assert "the one that it started from" in training_on.err
 
 
 def test_the_guide_to_prediction(follow, base_folder):

@@ -7,10 +7,11 @@ import pytest
 
 import unimo_sum
 from unimo_sum.cli import COMMANDS, command_module, main
+from unimo_sum.cli.flags import POSITIONAL
 from unimo_sum.errors import UserError
 from unimo_sum.recipes import read_config
 from unimo_sum.runtime.log import log_to_stderr, shows_progress
-from unimo_sum.settings import options
+from unimo_sum.settings import names
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
 
@@ -31,7 +32,7 @@ def test_help_has_an_example_and_few_flags_and_help_all_has_every_one(help_of, c
     assert re.search(rf"^(unimo-sum {command}|python .*{command}.py) \S", short, re.MULTILINE)
     assert len(set(re.findall(r"--[\w-]+", short))) <= 30
     groups = command_module(command).SETTINGS
-    declared = {name for group in groups for name, option in options(group).items() if not option.is_required()}
+    declared = {name for group in groups for name in names(group)} - POSITIONAL
     assert set(re.findall(r"^  --(\w+) ", whole, re.MULTILINE)) == declared | {"config"}
 
 

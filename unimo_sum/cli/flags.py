@@ -31,6 +31,7 @@ MAIN_FLAGS = {
     "serve": """model_name_or_path endpoint host port api_key allowed_hosts limit_queue instruction max_chars
         banned_words batch_size device threads""",
 }
+POSITIONAL = {"files", "paths"}
 LEFT_TO_THE_MODEL = {*names(LengthSettings), *names(DecodingSettings)} - {"seed"}
 
 
@@ -68,7 +69,7 @@ def add_flag(section: Any, name: str, option: FieldInfo, shown: bool) -> None:
     default = default_of(name, option)
     text = f"{option.description} (default: {default})" if default else str(option.description)
     shape["help"] = text.replace("%", "%%") if shown else argparse.SUPPRESS
-    if option.is_required() or name == "paths":  # with no paths, `summarize` reads stdin
+    if name in POSITIONAL:
         section.add_argument(name, nargs="+" if option.is_required() else "*", metavar="FILE", help=option.description)
         return
     section.add_argument(f"--{name}", **shape)
@@ -77,7 +78,7 @@ def add_flag(section: Any, name: str, option: FieldInfo, shown: bool) -> None:
 
 
 def parse(command: str, description: str, groups: Sequence[type], argv: Sequence[str]) -> ChainMap[str, Any]:
-    """The flags that were given, and behind them the values of --config. A field with no default is positional."""
+    """The flags that were given, and behind them the values of --config."""
     shows_all = not {"--help-all", "--help_all"}.isdisjoint(argv)
     parser = Parser(
         prog=f"unimo-sum {command}",

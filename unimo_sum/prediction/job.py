@@ -27,7 +27,7 @@ from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import check_output, claim_output, is_device, is_within, refuse_existing
 from unimo_sum.runtime.log import muted
 from unimo_sum.runtime.progress import with_progress
-from unimo_sum.settings import ModelSettings, pick
+from unimo_sum.settings import DecodingSettings, ModelSettings, pick
 from unimo_sum.summarizer import Summarizer, Summary
 
 logger = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def checked_records(path: str, files: FileSettings, output: str, given: Mapping[
     records = steered(refuse_swapped(read_records(path, files)), pick(SteeringColumns, given))
     if suffix_of(output) != ".xlsx":
         return records
-    added = workbook_columns(Summary(), [], given.get("num_candidates") or 1, chinese=False)
+    added = workbook_columns(Summary(), [], pick(DecodingSettings, given).num_candidates, chinese=False)
     return fitting_a_sheet(records, len(added))
 
 
