@@ -12,7 +12,6 @@ from tests.workbooks import rewrite
 from unimo_sum.data.reading import prediction_rows, read_records
 from unimo_sum.data.records import Record
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.model.config import ModelConfig
 from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.row_warnings import WORDS, in_plain_words
 from unimo_sum.prediction.streaming import own_share
@@ -30,7 +29,7 @@ def read_predictions(path, settings):
 def predict(source, output="out.xlsx", summaries=(FIRST, SECOND), candidates=3, **flags):
     written = iter(summaries)
     results = ((row, next(written) if row.source else Summary()) for row in read_records(source, FileSettings(**flags)))
-    deliver(results, output, Plan.of({"num_candidates": candidates}, ModelConfig()), None)
+    deliver(results, output, Plan.of({"num_candidates": candidates}), None)
 
 
 def workbook(rows, change=lambda sheet: None):

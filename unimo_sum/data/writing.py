@@ -135,7 +135,7 @@ def table(results: Results, folder: Path | None) -> Iterator[list[Any]]:
 
 def write_delimited(file: IO[str], rows: Iterable[list[Any]], delimiter: str) -> None:
     file.write("\ufeff")  # without it, Excel takes UTF-8 for the system's code page
-    quoting = csv.QUOTE_NONNUMERIC if delimiter == "," else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONNUMERIC if delimiter == "," else csv.QUOTE_MINIMAL
     safe = ([guard_formula(harmless(cell)) if isinstance(cell, str) else cell for cell in row] for row in rows)
     csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(safe)
 
