@@ -1,5 +1,6 @@
-"""Ranks that meet without Paddle: each is a small process with the environment that the launcher would give it."""
+"""Ranks on several machines. Most are small processes with the environment that the launcher would give them."""
 
+import json
 import os
 import socket
 import stat
@@ -9,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.tiny import ROOT
+from tests.stand_in import MODEL, standing_in
+from tests.tiny import ROOT, paddle, rows_of, short_rows, write_rows
+from tests.training.runs import launcher, words
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.launcher_logs import hide_environment
 
@@ -86,3 +89,48 @@ def test_only_the_launchers_copies_of_the_environment_are_made_private(monkeypat
     monkeypatch.setenv("PADDLE_LOG_DIR", ".")
     hide_environment()
     assert {file.name for file in Path().iterdir() if not file.stat().st_mode & stat.S_IROTH} == secret.keys()
+
+
+JOBS = """
+import json, sys
+from unimo_sum.cli import main
+for job in json.loads(sys.argv[1]):
+    print("status", main(job))
+"""
+
+
+def test_two_launchers_with_folders_of_their_own(base_folder):
+    if paddle.device.cuda.device_count():
+        pytest.skip("the two would share a GPU")
+    rows = [{"content": f"{row['content'][:8]}，{row['content'][8:]}"} for row in short_rows(7)]
+    Path("jobs.py").write_text(JOBS)
+    with standing_in() as server:
+        predict = f"predict --model_name_or_path {MODEL} --endpoint {server.url} --predict_file"
+        train = f"train --teacher {MODEL} --endpoint {server.url} --max_steps 2 --batch_size 2 --threads 1"
+        jobs = [
+            words(train, "--train_file rows.jsonl --save_dir run --model_name_or_path", base_folder),
+            words(predict, "shifted.jsonl --output_path shifted.txt"),
+        ]
+        machines = []
+        options = ["--master", f"127.0.0.1:{free_port()}", "--nnodes", 2]
+        for rank, folder in enumerate(map(Path, "ab")):
+            folder.mkdir()
+            write_rows(folder / "rows.jsonl", rows)
+            write_rows(folder / "shifted.jsonl", rows[rank : rank + 6])
+            arguments = launcher(1, *options, "--rank", rank, Path("jobs.py").resolve(), json.dumps(jobs))
+            arguments["env"]["A_TOKEN"] = "sesame"
+            machines.append(subprocess.Popen(**arguments, cwd=folder))
+        try:
+            assert [machine.wait(timeout=300) for machine in machines] == [0, 0]
+        finally:
+            for machine in machines:
+                machine.terminate()
+    assert sorted(server.articles) == sorted(row["content"] for row in rows), "each once, and none of the shifted file"
+    assert (len(rows_of("a/run/teacher.jsonl")), Path("a/run/model_2").is_dir()) == (7, True)
+    assert not (Path("b/run").exists() or Path("a/shifted.txt").exists())
+    for folder in map(Path, "ab"):
+        log = (folder / "log/workerlog.0").read_text(encoding="utf-8")
+        assert "status 0\n" in log
+        assert f"rank 1 on {HOST} differs from rank 0 on {HOST} in the rows" in log
+        holders = [file for file in folder.glob("log/*") if b"sesame" in file.read_bytes()]
+        assert [stat.S_IMODE(file.stat().st_mode) for file in holders] == [0o600] * 3

@@ -26,7 +26,7 @@ def unpack(sample):
     shutil.copytree(Path(__file__).with_name(sample), ".", dirs_exist_ok=True)
 
 
-def sources(path="rows.jsonl"):
+def sources(path):
     return [row["content"] for row in rows_of(path)]
 
 
@@ -41,7 +41,8 @@ def sources(path="rows.jsonl"):
 )
 def test_a_model_writes_what_it_wrote(sample, checkpoint, is_export, asked, texts, scores):
     unpack(sample)
-    summaries = Summarizer.from_pretrained("export" if is_export else f"run/{checkpoint}").summarize(sources(), **asked)
+    plain = sources(Path(__file__).with_name("v1") / "rows.jsonl")  # every sample's rows, as the models saw them
+    summaries = Summarizer.from_pretrained("export" if is_export else f"run/{checkpoint}").summarize(plain, **asked)
     assert [summary.text for summary in summaries] == texts
     assert [summary.score for summary in summaries] == pytest.approx(scores, abs=3e-2 if is_export else 1e-3)
 

@@ -11,6 +11,7 @@ from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
 from unimo_sum.data.settings import CleaningSettings
+from unimo_sum.endpoint.settings import EndpointSettings
 from unimo_sum.errors import UserError
 from unimo_sum.settings import CHECKED, UserPath, option, pick
 
@@ -28,6 +29,7 @@ class SummarizeSettings(CleaningSettings):
 
 SETTINGS = (
     SummarizeSettings,
+    EndpointSettings,
     settings.LengthSettings,
     settings.DecodingSettings,
     settings.BatchSizeSettings,

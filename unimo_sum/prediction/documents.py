@@ -82,6 +82,8 @@ def summarize_documents(paths: Sequence[str], encoding: str, output: str, given:
         return Summarized(path, summary.text, warnings)
 
     write_summaries(with_progress("Documents", map(summarized, paths), len(paths)), output)
+    if summarizer.usage:
+        logger.info("%s", summarizer.usage)
     if not has_model and len(unread) < len(paths):
         logger.info(HOW_TO_WRITE)
     if unread:
