@@ -43,6 +43,12 @@ def test_a_pdf_loses_its_running_heads_and_its_paragraphs_run_on_over_pages():
     assert read("a.pdf", pdf(pages)) == "\n".join(PARAGRAPHS)
 
 
+@pytest.mark.parametrize(("top", "next_size", "is_kept"), [(800, 10, False), (780, 14, False), (780, 10, True)])
+def test_a_lone_page_loses_a_head_at_its_edge_or_over_its_title(top, next_size, is_kept):
+    page = [text("Gazette", 60, top), text("Channel", 60, 740, next_size), *column(wrapped(PARAGRAPHS, 70), top=720)]
+    assert read("a.pdf", pdf([page])) == "\n".join(["Gazette"] * is_kept + ["Channel", *PARAGRAPHS])
+
+
 @pytest.mark.parametrize("drawn_across", [False, True])
 def test_two_columns_are_read_in_order(drawn_across):
     lines = wrapped(PARAGRAPHS, 36)

@@ -14,7 +14,7 @@ from unimo_sum.text.scripts import has_cjk
 # Distances on a page are in sizes of the font, unless they say otherwise.
 GUTTER, BETWEEN_CELLS = 0.7, 2.5  # the least space between columns, and between a table's cells
 KERNING, NARROWEST_SPACE, NARROWEST_COLUMN = 0.03, 0.2, 8
-MARGIN = 0.15  # of the paper's height, where running heads are
+MARGIN, EDGE = 0.15, 0.055  # of the paper's height: where running heads may be, and where nothing else is
 PROSE_BYTES = 16  # a column's line has at least these in UTF-8, and a table's cell seldom does
 RAISED, LOWERED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻"), str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 PAGE_NUMBER = re.compile(r"\W*(?:page|第)?(?:#|[ivx]{1,5})页?(?:(?:/|of|\W?共)#页?)?\W*")
@@ -158,9 +158,19 @@ def without_running_heads(pages: Sequence[Page], usual_size: float) -> Iterator[
     repeats = Counter(pattern(row) for rows in in_margins for row in rows)
     for page, rows in zip(pages, in_margins, strict=True):
         heads = [row for row in rows if repeats[pattern(row)] > 1 and row[0].box.height < 1.15 * usual_size]
-        heads += [row for row in rows if row is page.rows[0] and row[0].box.height < 0.9 * usual_size]
+        heads += [row for row in rows if row is page.rows[0] and is_lone_head(page, usual_size)]
         heads += [row for row in page.rows[-1:] + rows if is_page_number(row, pattern(row)[0], page.paper)]
         yield Page([row for row in page.rows if row not in heads], page.paper)
+
+
+def is_lone_head(page: Page, usual_size: float) -> bool:
+    """Whether the first row, which stands apart, is a running head though no other page repeats it."""
+    first, second = page.rows[0][0], page.rows[1][0]
+    if first.box.height > 1.05 * usual_size or ENDED.search(first.text):
+        return False
+    is_over_a_title = second.box.height > 1.1 * usual_size
+    is_at_the_edge = page.paper.top - first.box.top < EDGE * page.paper.height
+    return is_over_a_title or is_at_the_edge or first.box.height < 0.9 * usual_size
 
 
 def is_page_number(row: list[Line], pattern: str, paper: Box) -> bool:
