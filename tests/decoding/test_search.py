@@ -8,15 +8,15 @@ from tests.decoding.drafts import hypotheses
 from tests.stock import load_stock, stock_generate
 from tests.tiny import SAVED, paddle, short_rows
 from unimo_sum import Summarizer
-from unimo_sum.batching.batch import Batch
+from unimo_sum.batching.batch import Batch, batchify_fn
 from unimo_sum.batching.cues import copy_features
+from unimo_sum.batching.examples import convert_example
 from unimo_sum.model.families.unimo.loading import load_network
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import BatchSettings
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.layout import lay_out
 from unimo_sum.text.tokenizer.source import read_source
-from unimo_sum.utils import batchify_fn, convert_example
 
 ROWS = short_rows(12)
 TEXTS = [row["content"] for row in ROWS]
@@ -62,7 +62,7 @@ def next_chances(network, source, written):
     chances = np.exp(logits[-1].numpy().astype(float))
     chances[tokenizer.never_generated] = 0
     chances = np.pad(chances / chances.sum(), (0, len(source.unknown)))
-    if shares is not None:
+    if network.config.copy_head:
         chances *= shares[-1, -1].item()
         np.add.at(chances, source.copy_ids, shares[-1, :-1].numpy())
     return chances
@@ -207,7 +207,7 @@ def test_samples_follow_the_distribution(copying_folder, cut):
 @pytest.mark.parametrize(
     "settings", [{}, {"num_candidates": 2}, {"decode_strategy": "sampling", "top_p": 0.9, "num_return_sequences": 2}]
 )
-@pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder", "llama", "pegasus"])
+@pytest.mark.parametrize("model", ["stock_folder", "copying_folder", "slot_folder", "llama", "t5"])
 def test_a_summary_does_not_depend_on_its_batch(model, settings, request):
     folder = SAVED / model if (SAVED / model).is_dir() else request.getfixturevalue(model)
     summarizer = Summarizer.from_pretrained(folder, max_dec_len=10, **settings)

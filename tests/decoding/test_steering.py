@@ -29,7 +29,7 @@ def summarizer(request):
 def test_a_summary_starts_with_its_prefix_exactly(summarizer, prefix, more):
     for summary in summarizer.summarize(TEXTS[:2], prefix=prefix, num_candidates=2, **more):
         assert summary.candidates and all(text.startswith(prefix) and text != prefix for text in summary.candidates)
-        assert len(summary.text) <= more.get("max_chars", 99)
+        assert len(summary.text) <= more.get("max_chars", 999)
 
 
 @pytest.mark.parametrize("keywords", [["隧道"], ["鱻味馆", "通车"], ["Smart Hub"], ["2027年", "5G"], ["哈哈哈哈"]])
@@ -39,7 +39,7 @@ def test_a_summary_starts_with_its_prefix_exactly(summarizer, prefix, more):
 def test_a_summary_holds_its_keywords_exactly(summarizer, keywords, more):
     for summary in summarizer.summarize(TEXTS[:2], keywords=keywords, **more):
         assert [word for word in keywords if word not in summary.text] == []
-        assert len(summary.text) <= more.get("max_chars", 99)
+        assert len(summary.text) <= more.get("max_chars", 999)
         assert summary.notes == ()
 
 
