@@ -12,7 +12,7 @@ from unimo_sum.text.instructions import clean_reply
 from unimo_sum.text.scripts import has_cjk
 from unimo_sum.text.tokenizer.source import Source
 from unimo_sum.text.tokenizer.spacing import usual_gaps
-from unimo_sum.text.visible import visible
+from unimo_sum.text.visible import UNSEEN
 
 
 class Speller(Protocol):
@@ -109,7 +109,7 @@ class ByteSpeller:
         return prefix + (rest.lstrip() if prefix[-1].isspace() else rest)
 
     def text_of(self, tokens: Tokens) -> str:
-        return visible(b"".join(map(self.codec.piece, tokens)).decode(errors="ignore"))
+        return UNSEEN.sub("", b"".join(map(self.codec.piece, tokens)).decode(errors="ignore"))
 
 
 def tight(codec: HubCodec, text: str) -> Tokens:

@@ -90,7 +90,13 @@ class StatedNumbers:
 
     def has_numbers(self, text: str) -> bool:
         """Whether the source states every quantity of a finished text."""
-        return all(map(self.states, find_quantities(text)))
+        return all(self.states(each) and not self._lost_its_sign(each, text) for each in find_quantities(text))
+
+    def _lost_its_sign(self, claim: Quantity, text: str) -> bool:
+        """Whether the text ends on a bare number that the source has only as a percentage."""
+        if claim.unit or claim.end < len(text):
+            return False
+        return {fact.unit for fact in self._quantities if fact.value == claim.value} == {"%"}
 
     def may_have_numbers(self, text: str) -> bool:
         """False if a text that is still being written has a quantity that is wrong whatever follows."""

@@ -12,6 +12,7 @@ class Debt(NamedTuple):
     tokens: int
     characters: int
     leads: Sequence[int] = ()  # tokens that the search should try next, since the model would not by itself
+    is_begun: bool = False  # so it holds the rest of a character that is not whole yet
 
 
 class Constraint:

@@ -39,14 +39,17 @@ class Room(Constraint):
         length, settings = len(written.tokens), self.settings
         if length <= self.surely_fits:
             return True
-        tokens = characters = int(bool(written.partial))
+        tokens, characters, is_partial = 0, 0, bool(written.partial)
         for debt in self.owed(written):
             tokens, characters = tokens + debt.tokens, characters + debt.characters
+            is_partial &= not debt.is_begun
+        if is_partial:  # at worst a token a byte; the first byte says how many there are
+            tokens += 2 + (written.partial[0] >= 0xE0) + (written.partial[0] >= 0xF0) - len(written.partial)
+            characters += 1
         if length + tokens > settings.max_dec_len:
             return False
         if not settings.max_chars:
             return True
-        # A space shows only when a word follows it, as one must.
         return len(self.draft.printed(written.tokens)) + characters <= settings.max_chars
 
 

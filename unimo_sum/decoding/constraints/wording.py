@@ -70,7 +70,9 @@ class Keywords(Constraint):
             if word not in written.text and not any(as_string(tokens) in string for tokens in spellings):
                 rests = [(self.rest_of(tokens, written), len(tokens)) for tokens in self.fitting(spellings, written)]
                 rest, size = min(rests, key=lambda each: len(each[0]) / each[1])
-                debts.append(Debt(len(rest), len(word) * len(rest) // size, [rest[0] for rest, _ in rests]))
+                spelt = b"".join(self.draft.speller.piece(token, "") for token in rest)
+                characters = len((written.partial + spelt).decode(errors="ignore"))
+                debts.append(Debt(len(rest), characters, [rest[0] for rest, _ in rests], is_begun=len(rest) < size))
         return debts
 
     def fitting(self, spellings: list[Tokens], written: Written) -> list[Tokens]:
