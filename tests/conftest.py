@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,6 +8,8 @@ from hypothesis import settings
 
 from unimo_sum.cli import main
 
+# Tiny models gain nothing from threads, which only spin against the other workers. Tests of lanes ask for theirs.
+os.environ.setdefault("MKL_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -26,7 +26,7 @@ class Plan:
     most_read: int = 0  # the most tokens of a text that pass through a network here
 
     @classmethod
-    def of(cls, values: Mapping[str, Any], _: object = None) -> "Plan":
+    def of(cls, values: Mapping[str, Any]) -> "Plan":
         decoding = pick(DecodingSettings, values)
         for flag, texts in (("prefix", [decoding.prefix]), ("keywords", decoding.keywords)):
             if word := banned_word_in(texts, decoding):

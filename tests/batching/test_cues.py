@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unimo_sum.batching.cues import NEAR, copy_features
+from unimo_sum.batching.formats.unimo.cues import NEAR, copy_features
 
 IDS = st.lists(st.integers(0, 4), min_size=1, max_size=12)
 

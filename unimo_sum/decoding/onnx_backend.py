@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from unimo_sum import migrations
-from unimo_sum.batching.cues import CUES
+from unimo_sum.batching.formats.unimo.cues import CUES
 from unimo_sum.decoding.backend import Passage, Predictions
 from unimo_sum.errors import UserError
 from unimo_sum.model.cached import LISTING_FILE, GraphFiles, Listing, StepInputs

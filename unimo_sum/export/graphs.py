@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 from paddle import Tensor
 
-from unimo_sum.batching.cues import CUES
+from unimo_sum.batching.formats.unimo.cues import CUES
 from unimo_sum.model.step import Inputs, Step
 from unimo_sum.runtime.onnx_runtime import onnxruntime
 from unimo_sum.runtime.startup import quietly

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unimo_sum.batching.cues import CUES, copy_cues, copy_mask
 from unimo_sum.batching.formats.base import NO_PLACE, Feed, Prompt
+from unimo_sum.batching.formats.unimo.cues import CUES, copy_cues, copy_mask
 from unimo_sum.batching.indices import stacked
 from unimo_sum.text.tokenizer import Tokenizer
 

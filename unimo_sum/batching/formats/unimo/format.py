@@ -7,8 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from unimo_sum.batching.cues import copy_features
 from unimo_sum.batching.formats.base import SHORTEST_SOURCE, Feed, Format, Passage, Price, Prompt, fitted_title
+from unimo_sum.batching.formats.unimo.cues import copy_features
 from unimo_sum.batching.formats.unimo.feed import UnimoFeed
 from unimo_sum.batching.formats.unimo.splices import Splices
 from unimo_sum.errors import UserError

@@ -8,7 +8,7 @@ from paddle import Tensor, nn
 from paddle.nn import functional as F
 
 from unimo_sum.batching.batch import Batch
-from unimo_sum.batching.cues import CUES, copy_mask
+from unimo_sum.batching.formats.unimo.cues import CUES, copy_mask
 from unimo_sum.batching.indices import padded_rows
 from unimo_sum.model import ops
 from unimo_sum.model.network import Logits
