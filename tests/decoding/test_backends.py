@@ -59,7 +59,8 @@ def error_of(backend, folder, causal):
 
 
 @pytest.mark.parametrize("model_type", [*DECODERS, *ENCODER_DECODERS, "qwen3_adapter"])
-def test_the_cached_step_gives_transformers_logits(model_type, tmp_path):
+def test_the_cached_step_gives_transformers_logits(model_type, tmp_path, monkeypatch):
+    monkeypatch.setattr("unimo_sum.decoding.onnx_backend.MOST_FED", 64)  # so that the longer source is fed in parts
     path = copy_adapter("qwen3", tmp_path / "adapter") if model_type == "qwen3_adapter" else SAVED / model_type
     folder, causal = ModelFolder.open(str(path)), model_type not in ENCODER_DECODERS
     backend = PaddleBackend(network := folder.load(), [])

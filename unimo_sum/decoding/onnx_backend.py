@@ -4,6 +4,7 @@ import math
 import mmap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from threading import Lock
 
@@ -20,6 +21,7 @@ from unimo_sum.runtime.lanes import in_a_lane, lane_count
 from unimo_sum.runtime.onnx_runtime import errors, onnxruntime
 from unimo_sum.text.tokenizer.layout import HIDDEN
 
+MOST_FED = 256  # tokens of a prompt in one call
 LARGEST_HELD_TWICE = 2**30  # bytes of weights. Beside products that large, sharing threads costs the lanes little
 
 
@@ -40,7 +42,7 @@ class Graph:
         # Read here, since ONNX Runtime refuses weights that lie behind a link, as they do in the hub's cache.
         with self.refusing_damage(), (folder / files.weights).open("rb") as weights:
             self.model, self.weights = self.file.read_bytes(), mmap.mmap(weights.fileno(), 0, access=mmap.ACCESS_READ)
-        self.sessions, self.opening = {threads: self.open(threads)}, Lock()
+        self.sessions, self.opening, self.has_run = {threads: self.open(threads)}, Lock(), False
         self.ranks = {each.name: len(each.shape) for each in self.sessions[threads].get_inputs()}
         # Each lane works on its own thread too, so they need that many fewer.
         self.lane_threads = threads if len(self.weights) > LARGEST_HELD_TWICE else threads - lane_count(threads) + 1
@@ -71,7 +73,10 @@ class Graph:
         threads = self.lane_threads if in_a_lane() else self.threads
         with self.opening:
             if threads not in self.sessions:
+                if not self.has_run:  # a job that starts with a batch may never need the first session
+                    self.sessions.clear()
                 self.sessions[threads] = self.open(threads)
+            self.has_run = True
         feed = {name: inputs[name] for name in self.ranks}
         if self.ranks.get("positions") == 2 and feed["positions"].ndim == 1:  # a summary counts as the first window
             feed["positions"] = np.pad(feed["positions"][None], [(0, 1), (0, 0)])
@@ -81,6 +86,11 @@ class Graph:
             if "alloc" in str(error):
                 raise MemoryError from error
             raise
+
+
+def joined(parts: Sequence[list[np.ndarray]]) -> list[np.ndarray]:
+    """The entries of several runs of tokens, as those of one."""
+    return parts[0] if len(parts) == 1 else [np.vstack(entries) for entries in zip(*parts, strict=True)]
 
 
 class OnnxBackend:
@@ -94,21 +104,24 @@ class OnnxBackend:
         self.last_shared: tuple[list[int], list[np.ndarray]] = [], []  # the ids, and their entries
 
     def encode(self, passages: Sequence[Passage]) -> list[np.ndarray]:
-        parts = [entries for passage in passages for entries in self.encode_one(passage)]
-        return parts[0] if len(parts) == 1 else [np.vstack(entries) for entries in zip(*parts, strict=True)]
+        return joined(list(map(self.encode_one, passages)))
 
-    def encode_one(self, passage: Passage) -> list[list[np.ndarray]]:
-        """The entries of the passage's shared tokens, if it has any, and those of the rest."""
-        ids, positions = np.array(passage.ids, np.int64), np.array(passage.positions, np.int64)
+    def encode_one(self, passage: Passage) -> list[np.ndarray]:
+        ids, positions, mask = np.array(passage.ids, np.int64), np.array(passage.positions, np.int64), passage.mask
         if "encode" in self.graphs:
-            return [self.run("encode", {"ids": ids, "positions": positions, "mask": passage.mask[None, None]})]
-        if not (count := min(passage.shared, len(ids) - 1)):
-            return [self.feed(ids, positions, passage.mask)]
-        known, entries = self.last_shared
-        if known != ids[:count].tolist():
-            entries = self.feed(ids[:count], positions[:count], passage.mask[:count, :count])
-            self.last_shared = ids[:count].tolist(), entries
-        return [entries, self.feed(ids[count:], positions[count:], passage.mask[count:], entries)]
+            return self.run("encode", {"ids": ids, "positions": positions, "mask": mask[None, None]})
+        shared, (known, entries) = ids[: passage.shared].tolist(), self.last_shared
+        if known != shared:
+            part = slice(len(shared))
+            entries = self.feed(ids[part], positions[..., part], mask[part, part]) if shared else []
+            self.last_shared = shared, entries
+        # A long passage is fed in parts wherever no token sees past the cut, which saves most of the hidden scores.
+        parts = math.ceil((len(ids) - len(shared)) / MOST_FED)
+        first, *others = np.linspace(len(shared), len(ids), parts + 1, dtype=int)
+        for start, end in pairwise([first, *(cut for cut in others if (mask[:cut, cut:] <= HIDDEN).all())]):
+            new = self.feed(ids[start:end], positions[..., start:end], mask[start:end, :end], entries)
+            entries = joined([entries, new]) if entries else new
+        return entries
 
     def feed(
         self, ids: np.ndarray, positions: np.ndarray, mask: np.ndarray, earlier: Sequence[np.ndarray] = ()
