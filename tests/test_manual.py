@@ -15,9 +15,10 @@ import httpx
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from tests.tiny import ROOT, TRAIN, rows_of, write_rows
+from tests.tiny import ROOT, SAVED, TRAIN, rows_of, write_rows
 from unimo_sum.cli import COMMANDS, command_module, flags
 from unimo_sum.metrics.wording import PHRASES
+from unimo_sum.model import locate
 from unimo_sum.prediction.row_warnings import WORDS
 from unimo_sum.recipes import is_recipe, read_config
 from unimo_sum.serving import server
@@ -32,7 +33,7 @@ GUIDES = [*TWINS, "docs/training.md"]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SETTING_UP = [["python3", "-m", "venv", ".venv"], ["source", ".venv/bin/activate"], ["pip", "install", ".[cpu]"]]
 LAUNCHER = ["python", "-m", "paddle.distributed.launch"]
-OTHER_PROGRAMS_FLAGS = {"gpus", "logdir"}  # the launcher's and VisualDL's
+OTHER_PROGRAMS_FLAGS = {"gpus", "nproc_per_node", "nnodes", "master", "logdir"}  # the launcher's and VisualDL's
 
 
 def read(page):
@@ -72,6 +73,7 @@ def files():
         write_workbook(f"{name}.xlsx", ["正文", "标题"], part)
         write_rows(Path(f"{name}.jsonl"), [{"content": content, "title": title} for content, title in part])
     write_workbook("new.xlsx", ["正文"], [pair[:1] for pair in pairs[36:]])
+    shutil.copy("more.xlsx", "week.xlsx")
     write_rows(Path("articles.jsonl"), [{"content": row["content"]} for row in rows[36:]])
     Path("articles.txt").write_text("".join(row["content"] + "\n" for row in rows[36:]), encoding="utf-8")
 
@@ -96,6 +98,13 @@ def served(monkeypatch):
 def follow(cli, files, served, base_folder, monkeypatch):
     """Do what a page says, and return what each command printed. Training starts from a tiny model, for two steps."""
 
+    def tiny_model(name, *_):
+        family = next((family for family in ("qwen3", "bart", "t5") if family in name.lower()), None)
+        return SAVED / family if family else base_folder
+
+    for hub in ("from_hugging_face", "from_baidu"):
+        monkeypatch.setattr(locate, hub, tiny_model)
+
     def command(name, *argv):
         argv = list(argv)
         redirects = {}
@@ -103,8 +112,8 @@ def follow(cli, files, served, base_folder, monkeypatch):
             *argv, sign, redirects[sign] = argv
         if "<" in redirects:
             monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(redirects["<"]).read_bytes())))
-        if name == "train":  # of two values for a flag, the later wins
-            argv = ["--model_name_or_path", base_folder, *argv, "--max_steps", 2]
+        if name == "train":
+            argv += ["--max_steps", 2]
         result = cli(name, *argv, *(["--port", 0] if name == "serve" else []))
         assert result.status == 0, f"{name} {argv}: {result.err}"
         if ">" in redirects:
@@ -115,6 +124,8 @@ def follow(cli, files, served, base_folder, monkeypatch):
         results = []
         for step in steps_of(page):
             match step:
+                case str() if re.search(r"^(import|from) (?!unimo_sum)", step, re.MULTILINE):
+                    compile(step, page, "exec")  # it needs another library, so only its syntax is checked
                 case str():
                     exec(step, {})
                 case ["unimo-sum", *argv]:
@@ -173,7 +184,8 @@ def test_the_guide_to_prediction(follow, base_folder):
 
 def test_the_training_reference(follow):
     follow("docs/training.md")
-    listed = re.findall(r"^\| `([\w.]+)/?` \|", read("docs/training.md").partition("## What is in")[2], re.MULTILINE)
+    section = read("docs/training.md").partition("## What is in")[2].partition("\n#")[0]
+    listed = re.findall(r"`([\w.]+)/?`", " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE)))
     assert {name.replace("STEP", "2") for name in listed} == {path.name for path in Path("checkpoints").iterdir()}
 
 
