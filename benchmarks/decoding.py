@@ -3,6 +3,8 @@
 The model is a `zh-cpu` checkpoint. All but the last of our rows run its weights as `next_token`, with no copy head.
 
 python benchmarks/decoding.py checkpoints/model_best lcsts/dev.jsonl --ct2_python other-env/bin/python
+
+--peer_only leaves out all but the int8 export and CTranslate2. benchmarks/peers.py is for the other families.
 """
 
 import argparse
@@ -27,6 +29,8 @@ from common import (
     timed,
 )
 
+AS_STOCK = {"whole_words": False, "close_brackets": False, "no_repeat_ngram_size": 0}
+
 
 def best_of(sizes, rows, decode):
     decode(rows[:1], 1)
@@ -40,7 +44,7 @@ def ours(folder, rows, sizes, **controls):
     from unimo_sum import Summarizer
 
     summarizer = Summarizer.from_pretrained(
-        folder, device="cpu", num_beams=BEAMS, min_dec_len=TOKENS, max_dec_len=TOKENS, **controls
+        folder, device="cpu", num_beams=BEAMS, min_dec_len=TOKENS, max_dec_len=TOKENS, **AS_STOCK | controls
     )
     return best_of(
         sizes, rows, lambda texts, size: [each.text for each in summarizer.summarize(texts, batch_size=size)]
@@ -132,6 +136,11 @@ def best_ctranslate2(python, folder, sources, threads):
     return max(runs, key=lambda run: run["rate"]) | {"latency": min(run["latency"] for run in runs)}
 
 
+def leads(result, other):
+    rate, latency = (result[name] / other[name] for name in ("rate", "latency"))
+    return f"{rate:.2f}× its rate, one alone in {latency:.2f} of its time"
+
+
 def command(*words):
     return timed(lambda: subprocess.run([sys.executable, "-m", "unimo_sum", *words], check=True, capture_output=True))[
         1
@@ -149,17 +158,23 @@ def main():
     parser.add_argument("--rows", type=int, default=64)
     parser.add_argument("--stock_rows", type=int, default=16, help="the first of those rows; stock is slow")
     parser.add_argument("--ct2_python", help="a Python with ctranslate2, transformers and torch")
+    parser.add_argument("--peer_only", action="store_true")
     args = parser.parse_args()
     texts = [row["content"] for row in read_rows(args.file, args.rows)]
     with tempfile.TemporaryDirectory() as scratch:
         folder, fp32, int8 = (f"{scratch}/{name}" for name in ("model", "fp32", "int8"))
         slots = f"{scratch}/slots"
         config, machine = measure(__file__, stock_copy, name=args.model, folder=folder), measure(__file__, gemm_rate)
-        command("export", "--model_name_or_path", folder, "--output_dir", fp32)
         command("export", "--model_name_or_path", folder, "--output_dir", int8, "--quantize", "int8")
-        command("export", "--model_name_or_path", args.model, "--output_dir", slots, "--quantize", "int8")
         tokenizer = Tokenizer.from_pretrained(folder)
         sources = [read_source(text, tokenizer, 509) for text in texts]
+        if args.peer_only:
+            result = measure(__file__, ours, folder=int8, rows=texts, sizes=[16, 32])
+            other = best_ctranslate2(args.ct2_python, folder, sources, machine["threads"])
+            print(f"int8: {result['rate']:.2f} documents/s. Against CTranslate2: {leads(result, other)}")
+            return
+        command("export", "--model_name_or_path", folder, "--output_dir", fp32)
+        command("export", "--model_name_or_path", args.model, "--output_dir", slots, "--quantize", "int8")
         flops = 2 * dense_weights(config) * np.mean([len(source.ids) + BEAMS * TOKENS for source in sources])
         print(f"GEMM: {machine['flops'] / 1e9:.0f} GFLOP/s on {machine['threads']} threads")
 
@@ -183,11 +198,11 @@ def main():
         show("int8, the recipe", results["int8, the recipe"])
         if args.ct2_python:
             other = best_ctranslate2(args.ct2_python, folder, sources, machine["threads"])
-            leads = (f"{name} is {results[name]['rate'] / other['rate']:.2f}×" for name in results if "int8" in name)
+            notes = (f"{name}: {leads(results[name], other)}" for name in results if "int8" in name)
             show(
                 "CTranslate2 int8",
                 other,
-                f"{other['workers']} workers, lengths {set(other['ids'])}; {'; '.join(leads)}",
+                f"{other['workers']} workers, lengths {set(other['ids'])}; {'; '.join(notes)}",
             )
         print(f"The int8 export: {sum(file.stat().st_size for file in Path(slots).iterdir()) / 1e6:.0f} MB")
 

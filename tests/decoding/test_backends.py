@@ -49,11 +49,13 @@ def forced(backend, sources, target, causal, shared=0):
 
 
 def error_of(backend, folder, causal):
-    """The largest error of a log-probability, for a source that shares its opening and its batch with a shorter one."""
+    """The largest error of a log-probability, in a batch with a source that opens alike and one that does not."""
     expected = load_file(folder / "expected.safetensors")
     source, target, logits = expected["source"], expected["target"], expected["logits"]
+    other = forced(backend, [source[30:50]], target, causal)[0]
     shorter = np.concatenate([source[:9], source[:20]])
-    probs = forced(backend, [shorter, source], target, causal, shared=9 * causal)[1]
+    _, probs, beside = forced(backend, [shorter, source, source[30:50]], target, causal, shared=9 * causal)
+    assert np.abs(beside - other).max() < 0.02
     wanted = logits[-len(target) :] - np.log(np.exp(logits[-len(target) :]).sum(1, keepdims=True))
     return np.abs(np.log(probs) - wanted).max()
 

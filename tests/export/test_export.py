@@ -75,6 +75,7 @@ def test_a_mask_slot_model_exports(slot_folder):
     assert share_in_int8(export(slot_folder, Path("int8"), "--quantize", "int8")) > 0.99
 
 
+@pytest.mark.filterwarnings("ignore:no variable in your model")
 def test_a_cuda_build_traces_the_same_ops(slot_folder, monkeypatch):
     def program():
         graphs.save_program(step, outputs, "traced/step")

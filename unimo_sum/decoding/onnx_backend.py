@@ -98,7 +98,7 @@ class OnnxBackend:
     tokens_per_call = 1  # passages are encoded one by one: with no padding, and so that none can depend on another
 
     def __init__(self, folder: ModelFolder, threads: int) -> None:
-        self.config, self.listing = folder.config, read_listing(folder)
+        self.listing = read_listing(folder)
         self.cache_shape, self.vocab_size = self.listing.cache_shape, self.listing.vocab_size
         self.graphs = {name: Graph(folder.path, files, threads) for name, files in self.listing.graphs.items()}
         self.last_shared: tuple[list[int], list[np.ndarray]] = [], []  # the ids, and their entries

@@ -26,22 +26,21 @@ class PaddleBackend:
     def encode(self, passages: Sequence[Passage]) -> list[Tensor]:
         ids = np.hstack([passage.ids for passage in passages], dtype=np.int64)
         positions = np.hstack([passage.positions for passage in passages], dtype=np.int64)
-        first = passages[0]
-        repeated = [0] + [passage.shared * (passage.shared == first.shared) for passage in passages[1:]]
+        opening = passages[0].ids[: passages[0].shared]
+        repeated = [0, *(len(opening) if each.ids[: each.shared] == opening else 0 for each in passages[1:])]
         masks = [passage.mask[count:] for passage, count in zip(passages, repeated, strict=True)]
+        attention_with = partial(attention_for, masks, self.config)
         if not any(repeated):
-            attention_with = partial(attention_for, masks, self.config)
             return self.cached_step.encode(paddle.to_tensor(ids), paddle.to_tensor(positions), attention_with)
 
         # Only the first passage feeds the shared tokens. The others take its keys and values of them.
-        places = np.hstack([np.arange(len(passage.ids)) for passage in passages])
-        is_fed = places >= np.repeat(repeated, [len(passage.ids) for passage in passages])
-        rows, attention = (
-            paddle.to_tensor(np.where(is_fed, is_fed.cumsum() - 1, places)),
-            attention_for(masks, self.config),
-        )
+        lengths = [len(passage.ids) for passage in passages]
+        places = np.hstack([np.arange(length) for length in lengths])
+        is_fed = places >= np.repeat(repeated, lengths)
+        rows = paddle.to_tensor(np.where(is_fed, is_fed.cumsum() - 1, places))
 
         def sharing() -> Attention:
+            attention = attention_with()
             return lambda queries, keys, values: attention(queries, ops.take(keys, rows), ops.take(values, rows))
 
         entries = self.cached_step.encode(paddle.to_tensor(ids[is_fed]), paddle.to_tensor(positions[is_fed]), sharing)
