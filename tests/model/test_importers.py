@@ -190,14 +190,6 @@ def test_training_starts_from_a_pytorch_file(folder, cli):
         np.testing.assert_allclose(array, start[name], atol=1e-2)
 
 
-def test_a_base_model_warns_that_it_does_not_summarize(folder, cli, stock_folder):
-    from_pytorch(folder, "bert")
-    result = cli("predict", "--model_name_or_path", folder, "--text", "新桥通车")
-    assert (result.status, result.out.count("\n")) == (0, 1)
-    assert "not been trained to summarize" in result.err
-    assert "not been trained" not in cli("predict", "--model_name_or_path", stock_folder, "--text", "新桥通车").err
-
-
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -61,7 +61,7 @@ def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[Block]:
         if not visible[0, 1:].any():
             cuts.update(range(0, len(mask) - CAUSAL_BLOCK // 2, CAUSAL_BLOCK))
         for start, stop in pairwise(sorted(cuts)):
-            first, end = firsts[start], mask.shape[1] - visible[start:stop].any(0)[::-1].argmax()
+            first, end = firsts[start], mask.shape[1] - np.flip(visible[start:stop].any(0)).argmax()
             own = mask[start:stop, first:end]
             queries, keys = (
                 slice(query_offset + start, query_offset + stop),

@@ -154,7 +154,7 @@ class ModelFolder:
         return digest.hexdigest()
 
 
-def origin(name: str, path: Path) -> dict[str, str]:
+def origin(name: str, path: Path) -> dict[str, Any]:
     """The `name` and the `revision` by which a model is found again, from any working folder."""
     if Path(name).expanduser() == path:
         return {"name": str(path.resolve()), "revision": ""}

@@ -49,11 +49,11 @@ class Logits(NamedTuple):
 
 
 class Network(nn.Layer):
-    """It sees a batch's real tokens only, as [tokens, hidden], and computes logits only where there is a label."""
+    """It sees a batch's real tokens only, as [tokens, hidden], and computes logits only where there is a label.
 
-    config: Any
-    layers: Sequence[nn.Layer]  # from the bottom up
-    embeddings: Sequence[nn.Layer]  # all that lies below them
+    A family's subclass has a `config`, its `layers` from the bottom up, and `embeddings`, the parts below them.
+    """
+
     recompute = False
 
     def forward(self, batch: Batch, seed: int = 0) -> Prediction:

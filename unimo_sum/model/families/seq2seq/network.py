@@ -73,9 +73,9 @@ class Layer(nn.Layer):
         memory: Sequence[Tensor] = (),
         cross_attention: Attention | None = None,
     ) -> Tensor:
-        hidden = self.add(hidden, partial(self.self_attn, attention=attention), self.self_attn_layer_norm)
+        hidden = self.add(hidden, partial(self.self_attn.forward, attention=attention), self.self_attn_layer_norm)
         if cross_attention is not None:
-            read_source = partial(self.encoder_attn, attention=cross_attention, memory=memory)
+            read_source = partial(self.encoder_attn.forward, attention=cross_attention, memory=memory)
             hidden = self.add(hidden, read_source, self.encoder_attn_layer_norm)
         return self.add(hidden, self.feed_forward, self.final_layer_norm)
 
@@ -123,13 +123,13 @@ class Stack(nn.Layer):
 
     @property
     def bias(self) -> Bias | None:
-        return None if self.relative_bias is None else self.look_up_bias
+        return None if self.relative_bias is None else partial(self.look_up_bias, self.relative_bias.weight)
 
-    def look_up_bias(self, distances: np.ndarray) -> Tensor:
+    def look_up_bias(self, table: Tensor, distances: np.ndarray) -> Tensor:
         """What T5 adds to the scores: [..., heads, queries, keys], from the distances [..., queries, keys]."""
         heads, buckets = self.config.num_attention_heads, self.config.buckets(distances, not self.decodes)
         rows = buckets[..., None, :, :] * heads + np.arange(heads)[:, None, None]
-        return ops.take(self.relative_bias.weight.reshape([-1, 1]), paddle.to_tensor(rows)).squeeze(-1)
+        return ops.take(table.reshape([-1, 1]), paddle.to_tensor(rows)).squeeze(-1)
 
 
 class Seq2Seq(Network):
@@ -168,9 +168,9 @@ class Seq2Seq(Network):
         tokens, dropout = batch.token_indices, self.config.attention_dropout * self.training
         is_own = batch.token_type_ids.take(tokens) == stack.decodes
         own = tokens[is_own]
-        attention = partial(batch_attention, batch, own, own, self.config, dropout, stack.bias)
-        if not self.recompute:  # which must look a trained bias up afresh in each layer
-            attention = cache(attention)
+        new_attention = partial(batch_attention, batch, own, own, self.config, dropout, stack.bias)
+        # A recomputed layer has a backward pass of its own, so it must look a trained bias up afresh.
+        attention = new_attention if self.recompute else cache(new_attention)
         cross_attention = batch_attention(batch, own, tokens[~is_own], self.config, dropout) if stack.decodes else None
 
         def run_layer(layer: Layer, x: Tensor, source: Tensor | None) -> Tensor:

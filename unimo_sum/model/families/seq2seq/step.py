@@ -11,20 +11,20 @@ import numpy as np
 from paddle import Tensor, nn
 from paddle.nn import functional as F
 
-from unimo_sum.model.attention import Attention
+from unimo_sum.model.attention import Attention, Bias
 from unimo_sum.model.step import Advance, CachedAttention, Inputs, Step, Vocabulary, by_head, for_each_head, recording
 
 if TYPE_CHECKING:
-    from unimo_sum.model.families.seq2seq.network import Seq2Seq, Stack
+    from unimo_sum.model.families.seq2seq.network import Seq2Seq
 
 
 class DistanceBias(nn.Layer):
     """T5's bias as a table by distance, since a graph cannot call NumPy for the buckets."""
 
-    def __init__(self, stack: "Stack") -> None:
+    def __init__(self, bias: Bias, reach: int) -> None:
         super().__init__()
-        self.reach = stack.config.relative_attention_max_distance  # the last bucket has all that is further off
-        self.table = stack.bias(np.arange(-self.reach, self.reach + 1)[None]).squeeze(1).t().detach().contiguous()
+        self.reach = reach  # the last bucket has all that is further off
+        self.table = bias(np.arange(-self.reach, self.reach + 1)[None]).squeeze(1).t().detach().contiguous()
 
     def forward(self, distances: Tensor) -> Tensor:
         """[sources, heads, queries, keys], from [sources, queries, keys]."""
@@ -35,7 +35,8 @@ class Seq2SeqStep(Step):
     def __init__(self, network: "Seq2Seq", banned: Collection[int]) -> None:
         super().__init__(network, Vocabulary(network.output_weight, network.output_bias, banned))
         self.encoder_bias, self.decoder_bias = (
-            None if stack.relative_bias is None else DistanceBias(stack) for stack in (network.encoder, network.decoder)
+            DistanceBias(stack.bias, network.config.relative_attention_max_distance) if stack.bias else None
+            for stack in (network.encoder, network.decoder)
         )
 
     def memory(self, ids: Tensor, positions: Tensor, attention: Attention) -> list[Tensor]:
