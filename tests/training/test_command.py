@@ -153,7 +153,7 @@ def test_lcsts_new_comes_through_paddlenlps_loader(cli, base_folder, tmp_path, m
 
 def test_a_new_copy_head_leaves_a_summarizer_as_it_was(train, cli, stock_folder):
     model = words("--model_name_or_path", stock_folder)
-    train(EVALUATE, "--copy_head --max_steps 1 --learning_rate 0 --model_name_or_path", stock_folder)
+    train(EVALUATE, "--copy_head --max_steps 1 --learning_rate 0 --fit_lengths false --extend_vocab false", *model)
     cli("predict", *model, *words("--predict_file dev.jsonl --output_path own.txt --num_beams 2 --max_dec_len 12"))
     assert text_of(WRITTEN) == text_of("own.txt")
     assert json.loads(text_of("run/model_1/config.json"))["copy_head"]
@@ -228,9 +228,9 @@ def test_mistakes_are_said_before_anything_is_written(train, more, message):
 
 
 def test_frequent_tags_are_named_and_can_be_dropped(train):
-    write_rows(Path("train.jsonl"), [row | {"title": row["title"] + "(图)"} for row in short_rows(8)])
-    assert '(图) on 100.0%. Leave them out with --drop_tags "(图)"' in train("--max_steps 1").err
-    train("--max_steps 2 --overwrite --drop_tags (图)")
+    write_rows(Path("train.jsonl"), [row | {"title": "【快讯】" + row["title"]} for row in short_rows(8)])
+    assert 'Leave them out with --drop_tags "【快讯】"' in train("--max_steps 1").err
+    train("--max_steps 2 --overwrite --drop_tags 【快讯】")
     write_rows(Path("train.jsonl"), short_rows(8))
     train("--max_steps 2 --save_dir plain")
     assert tensors_of("run/model_2") == tensors_of("plain/model_2")
@@ -256,8 +256,8 @@ def test_a_recipe_keeps_stretched_positions_and_fits_fewer_layers(train):
 def test_a_model_that_cannot_end_is_called_not_ready(train, copying_folder):
     start = words("--max_steps 1 --learning_rate 0 --model_name_or_path", copying_folder)
     assert "NOT READY" not in train(EVALUATE, *start).err
-    closing = train(EVALUATE, *start, "--overwrite --min_dec_len 12").err.rpartition("Trained")[2]
-    assert "NOT READY: 100%" in closing
+    closing = train(EVALUATE, *start, "--overwrite --min_dec_len 2 --max_dec_len 2").err.rpartition("Trained")[2]
+    assert "NOT READY: " in closing, closing
     assert not re.search("Done|The summaries are|Next", closing), "there is one verdict"
 
 

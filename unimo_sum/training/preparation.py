@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from unimo_sum import migrations
-from unimo_sum.data.reading import Data
+from unimo_sum.data.reading import Data, settings_of_each
 from unimo_sum.data.spool import Pairs
 from unimo_sum.data.tags import frequent_tags
 from unimo_sum.errors import UserError
@@ -252,7 +252,10 @@ def split_rows(request: Request, values: Values, split: Split, learnt: np.ndarra
     if run.do_eval and dev is None:
         source = data.eval_file if request.eval_data is None else request.eval_data
         tasks = [decoding.task] if data.tasks else []
-        own = dataset.read_pairs("dev", source, data.dataset, request.settings.files, tasks, lessons)
+        files = request.settings.files
+        if data.eval_file:  # it may lack the columns that a flag names for the training files
+            files = settings_of_each(data.files, files)[-1]
+        own = dataset.read_pairs("dev", source, data.dataset, files, tasks, lessons)
         (train, dev), dev_checksum = dataset.kept_apart(train, own.pairs), own.pairs.fingerprint
     dev = dev.select(dataset.spread(len(dev), run.max_eval_samples)) if dev else None
     identity = {run_file.TRAINING_ROWS: split.pairs.fingerprint, run_file.DEV_ROWS: dev_checksum}
