@@ -253,7 +253,7 @@ def split_rows(request: Request, values: Values, split: Split, learnt: np.ndarra
         source = data.eval_file if request.eval_data is None else request.eval_data
         tasks = [decoding.task] if data.tasks else []
         files = request.settings.files
-        if data.eval_file:  # it may lack the columns that a flag names for the training files
+        if len(data.eval_file or ()) == 1:  # it may lack the columns that a flag names for the training files
             files = settings_of_each(data.files, files)[-1]
         own = dataset.read_pairs("dev", source, data.dataset, files, tasks, lessons)
         (train, dev), dev_checksum = dataset.kept_apart(train, own.pairs), own.pairs.fingerprint
