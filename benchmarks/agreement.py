@@ -9,13 +9,12 @@ import tempfile
 from common import BEAMS, read_rows, stock_copy
 from decoding import stock_decoder
 
-from unimo_sum.batching.examples import convert_example
 from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.search import search
+from unimo_sum.decoding.writer import NetworkWriter
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import DecodingSettings, RuntimeSettings
-from unimo_sum.summarizer import open_backend
-from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.utils import convert_example
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("model")
@@ -26,14 +25,14 @@ texts = [row["content"] for row in read_rows(args.file, args.rows)]
 
 with tempfile.TemporaryDirectory() as folder:
     stock_copy(args.model, folder)
-    tokenizer = Tokenizer.from_pretrained(folder)
-    backend = open_backend(ModelFolder.open(folder), tokenizer, RuntimeSettings("cpu"))
-    sources = [convert_example({"content": text}, tokenizer, mode="test", long_source="truncate") for text in texts]
-    drafts = [Draft(each["source"], DecodingSettings(num_beams=BEAMS), backend.config) for each in sources]
-    ours = dict(search(backend, sources, drafts, 16))
+    writer = NetworkWriter.open(ModelFolder.open(folder), RuntimeSettings("cpu"))
+    settings = DecodingSettings(num_beams=BEAMS, whole_words=False, close_brackets=False, no_repeat_ngram_size=0)
+    prompts = [convert_example({"content": text}, writer.format, mode="test")["prompt"] for text in texts]
+    drafts = [Draft(prompt.text, prompt, writer.format, settings) for prompt in prompts]
+    ours = {row: sorted(own, key=lambda each: -each.score) for row, own, _ in search(writer.backend, drafts, 16)}
     theirs = list(stock_decoder(folder)(texts, 4, min_new_tokens=3, num_return_sequences=BEAMS))
 
-end, same, gap = tokenizer.mask_token_id, 0, 0.0
+end, same, gap = writer.format.stop_ids[0], 0, 0.0
 for row in range(len(texts)):
     pairs = list(zip(ours[row], theirs[row * BEAMS : (row + 1) * BEAMS], strict=False))
     if all(list(mine.tokens) == ids[: [*ids, end].index(end)] for mine, (ids, _) in pairs):

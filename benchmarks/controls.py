@@ -9,7 +9,7 @@ from common import read_rows, timed
 
 from unimo_sum import Summarizer
 
-OFF = {"no_repeat_ngram_size": 0, "close_brackets": False, "select": "score"}
+OFF = {"no_repeat_ngram_size": 0, "close_brackets": False, "whole_words": False}
 ON = {
     "no_repeat_ngram_size": 3,
     "repetition_penalty": 1.2,
@@ -17,8 +17,7 @@ ON = {
     "max_chars": 30,
     "close_brackets": True,
     "num_candidates": 3,
-    "select": "consensus",
-    "faithful": True,
+    "whole_words": True,
     "long_source": "select",
 }
 

@@ -1,6 +1,6 @@
 """Documents a second when the model costs nothing: the most that the host's work would let a GPU reach.
 
-A model's outputs are recorded once, and then replayed. 4 beams, exactly 20 tokens, 256 documents a batch, one thread.
+A model's outputs are recorded once, and then replayed. 4 beams, exactly 20 tokens, all documents a batch, one thread.
 
 python benchmarks/host.py EXPORT lcsts/dev.jsonl
 """
@@ -13,7 +13,6 @@ from common import BEAMS, RECIPE, TOKENS, read_rows
 
 from unimo_sum import Summarizer
 
-ROWS = 256
 NO_CONTROLS = {"splice_penalty": 0, "whole_words": False, "no_repeat_ngram_size": 0, "close_brackets": False}
 
 
@@ -21,14 +20,14 @@ class Replay:
     on_cpu, tokens_per_call = False, 8192
 
     def __init__(self, backend, steps):
-        self.config, self.cache_shape, self.vocab_size = backend.config, backend.cache_shape, backend.vocab_size
-        self.steps = iter(steps)
+        self.cache_shape, self.vocab_size, self.steps = backend.cache_shape, backend.vocab_size, iter(steps)
 
     def zeros(self, shape):
         return np.broadcast_to(np.float32(0), shape)
 
     def encode(self, passages):
-        return [self.zeros([sum(len(each.ids) for each in passages), 1])] * self.cache_shape.arrays
+        arrays, heads, head_size = self.cache_shape
+        return [self.zeros([sum(len(passage.ids) for passage in passages), heads * head_size])] * arrays
 
     def step(self, inputs, cache):
         return next(self.steps), []
@@ -38,19 +37,20 @@ class Replay:
 
 
 def record(summarizer, texts, settings):
-    backend, steps = summarizer._backend, []
+    backend, steps = summarizer._writer.backend, []
 
     def step(inputs, cache):
-        outputs, entries = type(backend).step(backend, inputs, cache)
-        steps.append(outputs)
-        return outputs, entries
+        predictions, entries = type(backend).step(backend, inputs, cache)
+        steps.append(predictions)
+        return predictions, entries
 
     backend.step = step
     return [each.text for each in summarizer.summarize(texts, **settings)], steps
 
 
 def replay(summarizer, texts, settings, steps):
-    host = Summarizer(Replay(summarizer._backend, steps), summarizer._tokenizer, summarizer._settings)
+    host = summarizer.fork()
+    host._writer.backend = Replay(host._writer.backend, steps)
     started = time.process_time()
     return [each.text for each in host.summarize(texts, **settings)], time.process_time() - started
 
@@ -59,9 +59,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("file", help="JSON lines with content")
+    parser.add_argument("--rows", type=int, default=256)
     args = parser.parse_args()
-    texts = [row["content"] for row in read_rows(args.file, ROWS)]
-    shape = {"num_beams": BEAMS, "min_dec_len": TOKENS, "max_dec_len": TOKENS, "batch_size": ROWS}
+    texts = [row["content"] for row in read_rows(args.file, args.rows)]
+    shape = {"num_beams": BEAMS, "min_dec_len": TOKENS, "max_dec_len": TOKENS, "batch_size": args.rows}
     summarizer = Summarizer.from_pretrained(args.model, threads=1, **shape)
     for name, settings in {"no controls": NO_CONTROLS, "the recipe's constraints": RECIPE}.items():
         wanted, steps = record(summarizer, texts, settings)

@@ -22,7 +22,7 @@ CHINESE, ENGLISH, POINTS = BY_HEART
 def model(tmp_path_factory, base_folder):
     rows = [{"content": source, "title": title} for source, title in BY_HEART.items()]
     settings = {"copy_head": True, "extend_vocab": True, "max_steps": 70, "learning_rate": 1e-2, "dropout": 0}
-    settings |= {"max_dec_len": 40, "max_target_len": 40, "num_beams": 3, "do_eval": False, "threads": 1}
+    settings |= {"max_dec_len": 40, "max_target_len": 40, "num_beams": 3, "do_eval": False, "fit_lengths": False}
     return train(rows, model_name_or_path=base_folder, save_dir=tmp_path_factory.mktemp("run"), **settings).best_model
 
 

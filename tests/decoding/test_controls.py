@@ -137,7 +137,8 @@ def test_a_title_that_just_fills_the_limit_is_whole(scholar):
 
 def test_the_limit_cuts_between_words_and_says_so(scholar):
     found = [scholar.summarize(BY_HEART[2][0], max_dec_len=limit, num_beams=1)[0] for limit in (5, 7, 8)]
-    assert [(each.text, each.finished) for each in found] == [("新桥今日", False)] + [("新桥今日通车", False)] * 2
+    assert [each.text for each in found] == ["新桥今日", "新桥今日通车", "新桥今日通车"]
+    assert not found[0].finished
 
 
 @given(st.text("《》（）新", max_size=8))

@@ -77,15 +77,17 @@ class Endings:
         self.draft, self.keywords = draft, draft.settings.keywords
 
     @cached_property
-    def halves(self) -> set[str]:
-        """The pairs of characters that the source has only where a Chinese word goes on after them."""
-        text = self.draft.prompt.text
+    def breaks(self) -> dict[str, bool]:
+        """For each character of the source, and each pair: whether a word ends after it anywhere."""
+        text, breaks = self.draft.prompt.text, dict[str, bool]()
         # Search mode also gives the words within a word, so that 北京 can be taken from 北京市.
         words = segmenter().tokenize(text, mode="search", HMM=False) if has_han(text) else ()
         spans = [(start, end) for word, start, end in words if has_han(word)]
         inside = {at for start, end in spans for at in range(start + 1, end)} - {end for _, end in spans}
-        whole = {text[end - 2 : end] for end in range(2, len(text) + 1) if end not in inside}
-        return {text[end - 2 : end] for end in inside} - whole
+        for end in range(1, len(text) + 1):
+            for last in (text[end - 1], text[max(end - 2, 0) : end]):
+                breaks[last] = breaks.get(last) or end not in inside
+        return breaks
 
     def is_whole(self, text: str) -> bool:
         if text.endswith(self.keywords):
@@ -95,11 +97,13 @@ class Endings:
         last = LAST_WORD.search(text)
         if last and not last[2]:
             return not self.is_half(last[1])
-        return text[-2:] not in self.halves
+        if text[-2:] in self.breaks:
+            return self.breaks[text[-2:]]
+        return self.breaks.get(text[-1:], True) or self.is_word(text[-2:])
 
     def is_word(self, pair: str) -> bool:
-        """Whether a character that could dangle ends a word here, as in 目的 and 存在."""
-        return list(segmenter().cut(pair, HMM=False)) == [pair]
+        """Whether the two are a word, as 目的 and 存在 are, although their second could dangle."""
+        return all(map(has_han, pair)) and list(segmenter().cut(pair, HMM=False)) == [pair]
 
     def is_half(self, word: str) -> bool:
         words, word = set(LATIN_WORD.findall(fold(self.draft.prompt.text))), fold(word)
