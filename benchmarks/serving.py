@@ -135,7 +135,7 @@ def costliest_requests(limits: dict[str, int], article: str) -> dict[str, bytes]
         steps = min(limits["limit_dec_len"], limits["limit_beam_tokens"] // beams)
         banned = [chr(0x3400 + index) for index in range(limits["limit_banned_chars"])]
         settings |= {"num_beams": beams, "num_candidates": beams, "min_dec_len": steps, "max_dec_len": steps}
-        settings |= {"banned_words": banned, "explain": True, "faithful": True, "long_source": "select"}
+        settings |= {"banned_words": banned, "explain": True, "long_source": "select"}
         room = (limits["limit_body_bytes"] - len(json.dumps(settings))) // count - 8
         text = (unit * (room // len(unit) + 1)).encode()[:room].decode(errors="ignore")[: limits["limit_text_chars"]]
         return json.dumps({"texts": [text] * count, **settings}, ensure_ascii=False).encode()
