@@ -1,6 +1,6 @@
 """How near `train --teacher` comes to what its concurrency allows, and what five kills cost it.
 
-    python -m benchmarks.teacher [--rows 2000]
+python -m benchmarks.teacher [--rows 2000]
 
 The teacher is a stand-in on loopback that answers in 0.2 s and fails one request in ten, with no Retry-After.
 """

@@ -6,12 +6,16 @@ import sys
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 
 from tests.stand_in import MODEL, error, standing_in
 from tests.tiny import ROOT, rows_of, write_rows
 from unimo_sum import Summarizer, UserError
 from unimo_sum.endpoint import client
 from unimo_sum.endpoint.address import KEY_VARIABLE, Address
+from unimo_sum.serving.app import create_app
+from unimo_sum.serving.batcher import Batcher
+from unimo_sum.serving.settings import Limits
 
 ARTICLE, TITLE = "新桥今日通车，市民出行更便捷。", "新桥今日通车"
 
@@ -65,6 +69,17 @@ def test_an_article_past_the_context_is_shortened(server):
     server.context = 500
     (summary,) = summarizer_at(server).summarize(ARTICLE * 100)
     assert (summary.text, summary.truncated) == (TITLE, True)
+
+
+def test_a_document_past_the_context_is_read_in_parts(cli, server):
+    server.context, sentences = (
+        500,
+        [f"新桥{number}号通车，市民出行更便捷，沿岸的村民都很高兴。" for number in range(60)],
+    )
+    Path("report.txt").write_text("".join(sentences), encoding="utf-8")
+    result = cli("summarize", "report.txt", "--model_name_or_path", MODEL, "--endpoint", server.url)
+    read = "".join(article for article in server.articles if len(article) <= 500)
+    assert (result.status, [sentence for sentence in sentences if sentence not in read]) == (0, [])
 
 
 def test_a_model_that_takes_no_temperature_is_asked_without(server):
@@ -167,3 +182,14 @@ def test_an_endpoint_needs_no_paddle(server):
     code = f"import sys; sys.path[0] = {str(ROOT)!r}; sys.modules['paddle'] = None; from unimo_sum.cli import main"
     result = subprocess.run([sys.executable, "-c", f"{code}; main({argv!r})"], capture_output=True, encoding="utf-8")
     assert result.stdout == f"{TITLE}\n", result.stderr
+
+
+def test_a_server_passes_summaries_on_and_hides_its_endpoint_when_that_fails(server):
+    batcher = Batcher(summarizer_at(server).fork, 8)
+    with TestClient(create_app(batcher, Limits(limit_dec_len=256), None, ()), base_url="http://127.0.0.1") as caller:
+        good = caller.post("/v1/summarize", json={"texts": [ARTICLE]})
+        server.key = "another"
+        bad = caller.post("/v1/summarize", json={"texts": [ARTICLE]})
+    batcher.close()
+    assert TITLE in good.text
+    assert (bad.status_code, str(server.server_port) in bad.text) == (502, False)

@@ -1,6 +1,7 @@
 """The writer that asks a model at an endpoint, about several articles at once."""
 
 import multiprocessing
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -48,6 +49,7 @@ class Usage:
 class EndpointWriter:
     def __init__(self, model: str, url: str, at_once: int) -> None:
         self.model, self.address, self.at_once, self.usage = model, Address.of(url), at_once, Usage()
+        self.room = sys.maxsize  # characters that are known to fit its context, once a text has not
 
     @classmethod
     def of(cls, url: str, given: Mapping[str, Any]) -> "EndpointWriter":
@@ -75,7 +77,7 @@ class EndpointWriter:
         return plan
 
     def part_read(self, text: str, plan: Plan) -> str:
-        return text
+        return text[: self.room]
 
     def write(self, articles: Sequence[Article], plan: Plan, on_summary: OnSummary, on_step: OnStep) -> list[Summary]:
         self.ready()
@@ -104,6 +106,7 @@ class EndpointWriter:
         text, failure = self.ask(instruction, part, settings)
         while failure == TOO_LONG and len(part) >= 2 * SHORTEST_PART:
             part = part[: len(part) // 2]
+            self.room = min(self.room, len(part))
             text, failure = self.ask(instruction, part, settings)
         if not failure and (missed := missed_controls(text, settings)):
             stress = "务必做到：" if is_chinese(part) else "This is required:"

@@ -26,8 +26,11 @@ class WholeDocuments:
         self.summarizer, self.plan, self.part_plan = summarizer, summarizer.plan(**controls), summarizer.plan()
 
     def summarize(self, article: Article) -> Summary:
-        if self.summarizer.extracts(self.plan) or self.fits(article.text):
-            return self.summarizer.run([article], self.plan)[0]
+        extracts = self.summarizer.extracts(self.plan)
+        if extracts or self.fits(article.text):
+            (summary,) = self.summarizer.run([article], self.plan)
+            if extracts or self.fits(article.text):  # an endpoint tells its limit only by refusing
+                return summary
         (summary,) = self.summarizer.run([replace(article, text=self.digest(article.text))], self.plan)
         # A part's summary is no proof of a name or a number.
         facts = Facts("\n".join([article.text, self.plan.decoding.prefix, *self.plan.decoding.keywords]))
