@@ -32,7 +32,7 @@ FAMILIES = {  # the packages of model/families, and the model types of each
     "seq2seq": ("bart", "pegasus", "t5", "mt5"),
 }
 SAMPLES = 256
-STEP_GRAPH, ENCODE_GRAPH = "step.onnx", "encode.onnx"  # the second is only in a version 1 export
+STEP_GRAPH = "step.onnx"
 Samples = Mapping[str, Sequence[tuple[str, str]]]  # some sources and titles of each task
 
 
@@ -136,7 +136,7 @@ class ModelFolder:
 
     @property
     def is_export(self) -> bool:
-        return any((self.path / name).exists() for name in (STEP_GRAPH, f"{STEP_GRAPH}.data", ENCODE_GRAPH))
+        return any((self.path / name).exists() for name in (STEP_GRAPH, f"{STEP_GRAPH}.data"))
 
     @property
     def files(self) -> list[Path]:
