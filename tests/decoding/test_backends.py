@@ -1,6 +1,7 @@
 """Each family's encode and step, in Paddle and from an export, against the logits that Transformers gave."""
 
 import numpy as np
+import onnx
 import pytest
 from safetensors.numpy import load_file
 
@@ -9,6 +10,7 @@ from unimo_sum.decoding.backend import Passage
 from unimo_sum.decoding.onnx_backend import OnnxBackend
 from unimo_sum.decoding.paddle_backend import PaddleBackend
 from unimo_sum.export.folder import write_graphs
+from unimo_sum.export.quantization import SMALLEST
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.text.tokenizer.layout import HIDDEN
 
@@ -75,4 +77,10 @@ def test_the_cached_step_gives_transformers_logits(model_type, tmp_path, monkeyp
         return OnnxBackend(ModelFolder.open(str(output)), threads=1)
 
     assert error_of(exported("fp32"), path, causal) < 1e-3
-    assert 1e-3 < error_of(exported("int8", lambda: error_of(backend, path, causal)), path, causal) < 0.3
+    most = 0.6 if model_type == "mt5" else 0.3  # its random weights make unscaled scores that magnify any rounding
+    assert 1e-3 < error_of(exported("int8", lambda: error_of(backend, path, causal)), path, causal) < most
+    for file in (tmp_path / "int8").glob("*.onnx"):
+        graph = onnx.load(file).graph
+        large = [each for each in graph.initializer if len(each.dims) == 2 and min(each.dims) >= SMALLEST]
+        exact = [each.name for each in large if each.data_type == each.FLOAT]
+        assert [name for name in exact if name.endswith(".weight") and "embed_positions" not in name] == []

@@ -88,9 +88,13 @@ class Graph:
             raise
 
 
-def joined(parts: Sequence[list[np.ndarray]]) -> list[np.ndarray]:
-    """The entries of several runs of tokens, as those of one."""
-    return parts[0] if len(parts) == 1 else [np.vstack(entries) for entries in zip(*parts, strict=True)]
+def extend(entries: list[np.ndarray], more: Sequence[np.ndarray]) -> None:
+    """Add the entries of further tokens, an array at a time, so that memory never holds them all twice."""
+    if not entries:
+        entries.extend(more)
+        return
+    for index, array in enumerate(more):
+        entries[index] = np.vstack([entries[index], array])
 
 
 class OnnxBackend:
@@ -104,7 +108,10 @@ class OnnxBackend:
         self.last_shared: tuple[list[int], list[np.ndarray]] = [], []  # the ids, and their entries
 
     def encode(self, passages: Sequence[Passage]) -> list[np.ndarray]:
-        return joined(list(map(self.encode_one, passages)))
+        entries: list[np.ndarray] = []
+        for passage in passages:
+            extend(entries, self.encode_one(passage))
+        return entries
 
     def encode_one(self, passage: Passage) -> list[np.ndarray]:
         ids, positions, mask = np.array(passage.ids, np.int64), np.array(passage.positions, np.int64), passage.mask
@@ -115,12 +122,12 @@ class OnnxBackend:
             part = slice(len(shared))
             entries = self.feed(ids[part], positions[..., part], mask[part, part]) if shared else []
             self.last_shared = shared, entries
+        entries = list(entries)
         # A long passage is fed in parts wherever no token sees past the cut, which saves most of the hidden scores.
         parts = math.ceil((len(ids) - len(shared)) / MOST_FED)
         first, *others = np.linspace(len(shared), len(ids), parts + 1, dtype=int)
         for start, end in pairwise([first, *(cut for cut in others if (mask[:cut, cut:] <= HIDDEN).all())]):
-            new = self.feed(ids[start:end], positions[..., start:end], mask[start:end, :end], entries)
-            entries = joined([entries, new]) if entries else new
+            extend(entries, self.feed(ids[start:end], positions[..., start:end], mask[start:end, :end], entries))
         return entries
 
     def feed(

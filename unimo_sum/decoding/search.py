@@ -70,6 +70,7 @@ def encoded(
         entries = backend.encode(passages)
         for start, end in pairwise(bounds):
             yield [entry[start:end] for entry in entries]
+        del entries  # before the next are made: a chat model's take hundreds of MB
 
 
 def search(

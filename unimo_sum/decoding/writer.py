@@ -27,7 +27,7 @@ from unimo_sum.summary import Summary
 from unimo_sum.writer import OnStep, OnSummary, Plan
 
 logger = logging.getLogger(__name__)
-ROW_BYTES = 64 * 2**20  # of cache, which count as one row of --batch_size. UNIMO's 512 tokens take two thirds
+ROW_BYTES = 48 * 2**20  # of cache, which count as one row of --batch_size. UNIMO's 512 tokens just fit
 
 
 class NetworkWriter:

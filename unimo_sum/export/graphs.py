@@ -117,11 +117,12 @@ def trace(step: Step) -> Traced:
 
 
 def as_gemms(graph: onnx.GraphProto, weights: Mapping[str, Tensor]) -> None:
-    """Make each dense layer with no bias a Gemm too, which reads a transposed weight as it is stored."""
+    """Make every dense layer a Gemm that reads its weight as it is stored. ONNX Runtime's pass leaves some."""
     turned = {node.output[0]: node.input[0] for node in graph.node if node.op_type == "Transpose"}
     for node in graph.node:
-        if node.op_type == "MatMul" and turned.get(node.input[1]) in weights:
-            node.CopyFrom(helper.make_node("Gemm", [node.input[0], turned[node.input[1]]], node.output, transB=1))
+        if node.op_type in ("MatMul", "Gemm") and turned.get(node.input[1]) in weights:
+            x, weight, *bias = node.input
+            node.CopyFrom(helper.make_node("Gemm", [x, turned[weight], *bias], node.output, transB=1))
 
 
 def save(traced: Traced, files: Mapping[str, Path], weights_file: Path) -> None:

@@ -6,7 +6,6 @@ On a CPU, Paddle's own broadcasts, sums and masks cost as much as the products d
 import math
 import threading
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,19 @@ from paddle.autograd import PyLayer
 from paddle.nn import functional as F
 
 EPSILON = 1e-5
+
+
+def tanh_gelu(x: Tensor) -> Tensor:
+    if paddle.in_dynamic_mode():
+        return F.gelu(x, approximate=True)
+    # paddle2onnx would write the exact GELU in its place. ONNX Runtime fuses this form.
+    return x * 0.5 * (paddle.tanh((x + x.pow(3) * 0.044715) * (2 / np.pi) ** 0.5) + 1)
+
+
 ACTIVATIONS = {  # by Transformers' names
     "relu": F.relu,
     "gelu": F.gelu,
-    "gelu_new": partial(F.gelu, approximate=True),
+    "gelu_new": tanh_gelu,
     "silu": F.silu,
     "swish": F.silu,
 }
