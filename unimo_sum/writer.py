@@ -11,7 +11,8 @@ from unimo_sum.settings import BatchSizeSettings, DecodingSettings, LengthSettin
 from unimo_sum.summary import Summary
 from unimo_sum.text.folding import banned_pattern, fold
 
-OnSummary, OnStep = Callable[[int, Summary], object], Callable[[], object]
+OnSummary = Callable[[int, Summary], object]
+OnStep = Callable[[], object]
 
 
 @dataclass(frozen=True)

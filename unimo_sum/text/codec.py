@@ -1,5 +1,6 @@
 """Text to ids and back, whatever the vocabulary."""
 
+from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 Tokens = tuple[int, ...]
@@ -10,7 +11,7 @@ class Encoding(NamedTuple):
     offsets: list[tuple[int, int]]  # the characters of each token
 
 
-class Codec(Protocol):
+class Codec(Hashable, Protocol):
     vocab_size: int
 
     def encode(self, text: str, max_tokens: int | None = None) -> Encoding:

@@ -126,7 +126,7 @@ def unigram_spec(file: Path) -> dict[str, Any]:
     from sentencepiece import sentencepiece_model_pb2
     from tokenizers import Regex, models, normalizers, pre_tokenizers, processors
 
-    model = sentencepiece_model_pb2.ModelProto.FromString(file.read_bytes())
+    model = sentencepiece_model_pb2.ModelProto.FromString(file.read_bytes())  # type: ignore[attr-defined]
     trained, rules = model.trainer_spec, model.normalizer_spec
     if trained.model_type != trained.UNIGRAM:
         raise UserError(f"{file} is not a unigram model. Save the tokenizer as tokenizer.json with Transformers.")

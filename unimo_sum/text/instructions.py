@@ -21,7 +21,7 @@ LABEL = re.compile(
 )
 HEADING = re.compile(r"^#{1,6} +", re.MULTILINE)
 BOLD = re.compile(r"(?<![\w*)])\*\*(?=\S)([^*\n]+)(?<=\S)\*\*(?![A-Za-z0-9*])")
-WRAPPERS = ('""', "''", "“”", "‘’", "「」", "《》", "【】", "**", "``")
+WRAPPERS = dict(zip("\"'“‘「《【*`", "\"'”’」》】*`", strict=True))
 
 
 def is_chinese(article: str) -> bool:
@@ -58,7 +58,7 @@ def clean_reply(reply: str, paragraphs: bool = False) -> str:
 
 def unwrapped(text: str) -> str:
     """The text without marks that enclose all of it. Those of `“A” and “B”` do not."""
-    for opener, closer in WRAPPERS:
+    for opener, closer in WRAPPERS.items():
         inside = text[1:-1]
         if len(text) > 2 and (text[0], text[-1]) == (opener, closer) and closes_nothing(inside, opener, closer):
             return unwrapped(inside.strip())

@@ -142,8 +142,8 @@ def causal_mask(length: int) -> np.ndarray:
 
 @cache
 def whole_mask(size: int) -> np.ndarray:
-    """Each row is a window on one line, so that a mask takes next to no memory."""
-    line = np.repeat(np.float32([0, HIDDEN]), [size, size - 1])
+    """Each row is a view of one line, so that a mask takes next to no memory."""
+    line = np.repeat(np.array([0, HIDDEN], np.float32), [size, size - 1])
     return np.lib.stride_tricks.sliding_window_view(line, size)[::-1]
 
 
