@@ -38,6 +38,10 @@ HTML = {
     '12<img src="plus.png">34': "12 34",
     "约2×10<sup>-6</sup>克，CO<sub>2</sub>和PM<sub>2.5</sub>": "约2×10⁻⁶克，CO₂和PM2.5",
     "10<sup>1.5</sup> on the 21<sup>st</sup>, in 2019<sup><a href=#n>3</a></sup>": "10^(1.5) on the 21st, in 2019³",
+    "10<sup>–4</sup> of 2<sup>k</sup>, on the 2<sup>nd</sup>": "10⁻⁴ of 2^(k), on the 2nd",
+    "<p><math><msup><mn>2</mn><mn>8</mn></msup></math>种</p>": "2⁸种",
+    "<p><math><mfrac><mn>3</mn><mn>4</mn></mfrac></math></p>": "(3)/(4)",
+    '<p class="wide photo-caption">图为旧桥。</p><p class="has-caption">甲</p>': "甲",
     "<p>1<b>2</b>00人</p>": "1200人",
     # Nesting as a browser has it
     '<p>甲。</p><embed src="b.wav" hidden="true"><p>乙。</p>': "甲。\n乙。",
@@ -62,6 +66,9 @@ MARKDOWN = {
     "It has **1200 seats**.": "It has 1200 seats.",
     "---\ntitle: 新桥\ntags: [交通]\n---\n新桥通车。": "新桥通车。",
     '+++\ntitle = "Bridge"\n+++\nIt opened.': "It opened.",
+    "---\n\n# draft\ntitle: Bridge\n---\nIt opened.": "It opened.",
+    "# News\r\n\r\nIt *opened*.\r\n": "News\nIt opened.",
+    "# 案情\n\n刘**诉陈**，要求**退款**": "案情\n刘**诉陈**，要求退款",
     "# 票价\n\n~~80~~45元，3~5天或7~9天": "票价\n45元，3~5天或7~9天",
     "# 案情\n\n王**住**市**区，x*y*z\n\n[编辑]: 李\n\n>50%": "案情\n王**住**市**区，x*y*z\n[编辑]: 李\n>50%",
     "# News\n\nThe <video> tag and `<b>` stay.": "News\nThe <video> tag and <b> stay.",
@@ -105,6 +112,9 @@ ORDINARY = [
     "The <em> element stresses a word, until </em> ends it.",
     '<video src="a.mp4"> no longer plays by itself. Users must click.',
     "排版常用<p>和<div>。<p>是段落。",
+    "写<br>能换行，而<br>是空元素。",
+    "<p>是常用的标签。",
+    "# of beds: 40\n\nSee __main__.",
     "Write “<br>” for a new line.",
 ]
 

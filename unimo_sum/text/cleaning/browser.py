@@ -23,14 +23,19 @@ NOT_TEXT = UNSHOWN | WIDGETS | AROUND_THE_ARTICLE
 STRUCK = {"del", "s", "strike"}
 PICTURES = {"embed", "img", "input"}
 MENU_ROLES = {"banner", "complementary", "contentinfo", "menu", "menubar", "navigation"}
-CAPTION_CLASSES = {"caption", "wp-caption-text"}
+CAPTION_CLASS = re.compile(r"(?<!\S)(?:(?:(?:img|image|photo|pic|media)[-_]*)?caption|wp-caption-text)(?!\S)", re.I)
 SENTENCE_END = re.compile(r"[。！？.!?]")
 
 # Marks in the text as it is gathered. They are noncharacters, which Unicode keeps for such use.
 BREAK, GAP, RAISE, LOWER, LEVEL = "\ufde0\ufde1\ufde2\ufde3\ufde4"
 SHIFTED = re.compile(f"([{RAISE}{LOWER}])([^{RAISE}{LOWER}{LEVEL}]*){LEVEL}")
-SMALL = "0123456789+-−=()"
-SMALL_FORMS = {RAISE: str.maketrans(SMALL + "n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ"), LOWER: str.maketrans(SMALL, "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")}
+AROUND_OPERANDS = {"msup": [("", ""), (RAISE, LEVEL)], "msub": [("", ""), (LOWER, LEVEL)]}  # of MathML
+AROUND_OPERANDS |= {"mfrac": [("(", ")"), ("/(", ")")]}
+SMALL = "0123456789+-−–=()"
+SMALL_FORMS = {
+    RAISE: str.maketrans(SMALL + "n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿ"),
+    LOWER: str.maketrans(SMALL, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎"),
+}
 GAP_IN_A_WORD = re.compile(f"(?<=[0-9A-Za-z]){GAP}+(?=[0-9A-Za-z]|[.,][0-9])|(?<=[0-9][.,]){GAP}+(?=[0-9])")
 MARKS = re.compile(f"[{GAP}{RAISE}{LOWER}{LEVEL}]")
 WRAPPED_CHINESE = re.compile(rf"(?<=[{CJK}])[ \t\r]*\n\s*(?=[{CJK}])")
@@ -105,7 +110,7 @@ def pieces_of(body: LexborNode) -> Iterator[str]:
             style = style_of(attributes)
             if is_unshown(name, attributes, style):
                 continue
-            before, after = marks_around(name, style)
+            before, after = marks_in_formula(node) or marks_around(name, style)
             if is_left_out(name, attributes, style, inside) or (name == "header" and is_banner(node, inside)):
                 yield BREAK if before == BREAK else GAP
                 continue
@@ -140,7 +145,7 @@ def is_left_out(name: str, attributes: dict[str, str], style: dict[str, str], in
     # WeChat hides each article until a script has run.
     is_invisible = style.get("visibility") == "hidden" and attributes.get("id") != "js_content"
     is_struck = "line-through" in style.get("text-decoration", "") + style.get("text-decoration-line", "")
-    is_caption = not CAPTION_CLASSES.isdisjoint(attributes.get("class", "").split())
+    is_caption = bool(CAPTION_CLASS.search(attributes.get("class", "")))
     is_running_head = name == "div" and attributes.get("title") in ("header", "footer")  # as LibreOffice saves them
     return is_invisible or is_struck or is_caption or is_running_head or attributes.get("role") in MENU_ROLES
 
@@ -151,6 +156,13 @@ def is_banner(header: LexborNode, inside: Counter[str]) -> bool:
         return False
     has_lead = any(SENTENCE_END.search(paragraph.text()[-3:]) for paragraph in header.css("p"))
     return not (has_lead and header.css_first("h1, h2"))
+
+
+def marks_in_formula(node: LexborNode) -> tuple[str, str] | None:
+    """The marks around an operand of a power, an index or a fraction; None for any other element."""
+    if not (node.parent and (marks := AROUND_OPERANDS.get(node.parent.tag or ""))):
+        return None
+    return marks[node.mem_id != next(node.parent.iter()).mem_id]
 
 
 def marks_around(name: str, style: dict[str, str]) -> tuple[str, str]:
@@ -170,10 +182,11 @@ def marks_around(name: str, style: dict[str, str]) -> tuple[str, str]:
 
 def shifted(found: re.Match[str]) -> str:
     """Raised or lowered text in a form that joins no number: `10⁵`, `H₂O`, `10^(1.5)`, but `1st` and `PM2.5`."""
-    shift, text = found.groups()
+    shift, text = found[1], found[2].strip(GAP)
     if all(ord(character) in SMALL_FORMS[shift] for character in text.strip()):
         return text.translate(SMALL_FORMS[shift])
     follows_number = found.string[found.start() - 1 : found.start()].isdigit()
-    if re.match(r"\s*[-−+.]?\d", text) and (follows_number or shift == RAISE):
+    is_number, is_variable = re.match(r"\s*[-−–+.]?\d", text), re.match(r"[-−–]?[a-df-np-z](?![a-z])", text)
+    if (is_number and shift == RAISE) or (follows_number and (is_number or is_variable)):
         return f"{'^' if shift == RAISE else '_'}({text})"
     return text + GAP if text[-1].isdigit() else text

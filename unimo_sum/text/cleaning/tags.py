@@ -19,6 +19,7 @@ LONE_AMPERSAND = re.compile(r"&(?!#|nbsp|[A-Za-z0-9]{1,31};)")
 # What follows a tag that is being talked about.
 TALK = re.compile(
     r"\s?[”’」`]?\s?(?:(?:标签|标记|元素|开始|开头|结束|结尾|之间|表示|用于|用来|换行|tags?\b|elements?\b)(?!.{0,2}</)"
+    r"|[是可能会][^<。，]{0,8}(?:标签|元素|换行)(?!.{0,2}</)"
     r"|(?:[和与及或、…]+|\.\.\.|and|or)\s?</)"
 )
 SENTENCE_EDGES = "\n。！？.!?”"
