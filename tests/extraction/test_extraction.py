@@ -120,6 +120,8 @@ def test_only_whole_statements_stand_alone():
         ("石桥社青岚3月1日电(记者 王宁) ", "新桥今日通车。"),
         ("", "Marrow Inc. (MRW) CEO Ada Holt quit."),
         ("", "The Harbor Board (HB) Director said so."),
+        ("OSLO, May 3 (Wire) - ", "The ferry is back."),
+        ("", "COVID-19 — 3 years on, it is still here."),
         ("", "NATO -- Europe's shield -- met today."),
         ("", "那不勒斯队其实就是一步一步地赢了，那个研究研究生就业的人说。"),
     ],

@@ -15,6 +15,8 @@ from unimo_sum.text.sentences import cut_at_sentence, split_sentences, whole_sen
         "Holt Bros. Shipping left Pier Ave. on Jan. 5. |It moved to the U.S. |The U.S. Navy paid.",
         "Marrow Inc. (MRW) CEO Ada B. Holt quit. |He said no. |Dr. Li, Ph.D., agreed.",
         "Findings:\n|1. Costs rose.\n|2. Sales fell. |Next steps: 1. Cut costs.",
+        "Assoc. Prof. Wu of Holt Mfg. Co. paid Rs. 500 on Tues. Feb. 3. |See Sect. 2.[note 1] |It is 6 ft. 2 in all.",
+        "【快讯！】|他喊“加油！”并挥手。|本文提出新方法．|误差为3．5｡|完",
         '"Why now?" she asked. |Nobody knew... |Then it rained!',
         "the ferry is back . |fares stay flat. |so they say",
         '馆内设有儿童区（绘本，玩具……）。|"我们等了十年。"一位读者说。|他说："很好。"|旧馆将改建。',

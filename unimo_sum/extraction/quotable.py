@@ -14,9 +14,9 @@ UNIT = re.compile(rf"[^\W_{CJK}]+|[^\W_]")
 PLACE, AGENCY, DASH = r"(?:[A-Z][\w.'-]{0,20},? ){1,6}", r"\([A-Z][\w. ]{1,20}\) *", r"(?:--|—|–) *"
 DATELINE = re.compile(
     rf"\A(?:(?:{AGENCY}(?:{DASH})?"
-    rf"|(?=[A-Z]{{3,}}(?:,| [A-Z])){PLACE}{AGENCY}{DASH}"
+    rf"|(?=[A-Z]{{3,}}(?:,| [A-Z])){PLACE}(?:\d\d? )?{AGENCY}(?:{DASH}|- )"
     rf"|{PLACE}{AGENCY}(?<! )"  # with a space, as in "Tesla (TSLA) CEO", it is the subject
-    rf"|(?:{PLACE}{AGENCY}|(?=[A-Z]{{3}}){PLACE}){DASH}(?![^.]{{0,200}}{DASH}))(?=[A-Z0-9\"“])"
+    rf"|(?:{PLACE}{AGENCY}|(?=[A-Z]{{3}}[^\s\d]* ){PLACE}){DASH}(?![^.]{{0,200}}{DASH}))(?=[A-Z0-9\"“])"
     r"|\w{1,20}(?:日电|[报网]讯|(?<=新浪..)讯)(?:\s*[(（][^()（）]{1,30}[)）]|\s)\s*)"
 )
 SPEECH, SPOKEN_SHARE = re.compile("这个|那个|就是|然后|那么|其实"), 1 / 100  # of the characters

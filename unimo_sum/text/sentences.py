@@ -5,21 +5,22 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from unimo_sum.text.scripts import has_cjk
+from unimo_sum.text.scripts import HAN, has_cjk
 
 HEADLINE_CLAUSES = 3  # at most
-_CLOSERS = "\"'”’」』)）"
+_CLOSERS = "\"'”’」』)）】"
 SENTENCE_MARKS = f"。！？.!?{_CLOSERS}"
 
 _STOP = re.compile(
-    rf"\n\s*|(?P<stop>[。！？.!?]+)(?P<closers>[{_CLOSERS}]*)"
-    r"(?:\[(?:[\d,–\- ]{1,15}|[a-z]|citation needed)\]|[⁰¹²³⁴-⁹]|(?<=[a-z]{3}\.)\d{1,3}(?= [A-Z]))*"  # citations
+    rf"\n\s*|(?P<stop>[。｡！？.!?]+|(?<=[{HAN}])．)(?P<closers>[{_CLOSERS}]*)"
+    r"(?:\[(?:\^?[\d,–\- ]{1,15}|[a-z]|note \d+|[a-z]+ needed)\]"
+    r"|[⁰¹²³⁴-⁹]|(?<=[a-z]{3}\.)\d{1,3}(?= [A-Z]))*"  # citations
     r"(?P<space>\s*)"
 )
 _CLAUSE_END = re.compile(r"[，、：；]\s*|[,;:](?!\d)\s*")
 
 _IN_BRACKETS = re.compile(r"(?:《[^《》]*|（[^（）]*)$")
-_ATTRIBUTION = re.compile(r"[，、,的]|[^，。！？：“\"\n]{1,20}(?:说|道|问|称|表示)。")  # “……。”他说。
+_ATTRIBUTION = re.compile(r"[，、,的并]|[^，。！？：“\"\n]{1,20}(?:说|道|问|称|表示)。")  # “……。”他说。
 _RUN_ON = re.compile(r"""(?<=[a-z\d%)\]"”][.!?])["“]?[A-Z][a-z]*[\s,'’-]|(?<=[.!?]["”\]])[A-Z]""")  # ago.Repairs
 _LAST_WORD = re.compile(r"(?<![\w'’.°])[^\W_][\w.°]*$")
 _NEXT_WORD = re.compile(r"""["'“‘(]?(\w+\.?)""")
@@ -35,11 +36,15 @@ def _words(text: str) -> frozenset[str]:
 _LEADING = _words("""
     Mr Mrs Ms Messrs Dr Prof Rev Fr Hon Sen Sens Gov Rep Reps Pres Gen Lt Col Sgt Capt Maj Adm Cmdr Cpl Pvt Pfc Spc Brig
     Det Insp Supt Atty Mt Ft mr mrs dr prof vs v e.g i.e E.g I.e cf viz approx Approx incl excl resp
+    Assoc Asst Intl Natl
 """)
-_NUMBERING = _words("no nos n° vol vols p pp fig figs eq eqs sec ch art ref tab tel ext est ca max min mar sat sun")
+_NUMBERING = _words("""
+    no nos n° vol vols p pp fig figs eq eqs sec sect ch chap para art ref tab thm alg tel ext apt rm est ca avg max min
+    mar sat sun wed rs ft lb lbs hr hrs
+""")
 _CLOSING = _words("""
     inc corp co ltd bros dept univ assn govt jr sr st ave blvd rd etc al ed eds jan feb apr jun jul aug sep sept oct nov
-    dec calif fla
+    dec mon tue tues thu thur thurs fri calif fla ariz colo conn mich minn okla tenn mfg inst acct hwy
 """)
 _OPENERS = _words("""
     A After All Also Although An And As At Because Before But Did Do For He Her Here His How However I If In It Its Many
