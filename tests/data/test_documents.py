@@ -1,4 +1,5 @@
 import zipfile
+import zlib
 from pathlib import Path
 
 import docx
@@ -127,6 +128,25 @@ def test_a_file_past_a_limit_is_refused():
         archive.writestr("word/document.xml", bytes(word.MOST_XML + 1))
     with pytest.raises(UserError, match="limit of 50 MiB"):
         read("a.docx")
+
+
+def test_a_pdf_that_inflates_past_the_limit_is_refused_but_not_for_its_pictures(monkeypatch):
+    monkeypatch.setattr(pdf_reader, "MOST_UNPACKED", 1000)
+    page, stream = pdf([column(["It opened."])]), b"/Filter/FlateDecode>>\nstream\n" + zlib.compress(bytes(600))
+    assert read("a.pdf", page + 2 * (b"9 0 obj<</Subtype/Image" + stream + b"endstream endobj\n")) == "It opened."
+    with pytest.raises(UserError, match="unpacks to more"):
+        read("a.pdf", page + 2 * (b"9 0 obj<<" + stream + b"endstream endobj\n"))
+
+
+def test_subtitles_keep_the_numbers_and_times_that_are_said():
+    said = ["It opens in\n2025", "if a < b and c > d.", "He went from 01:02.30 to 01:01.10 in lane\n4"]
+    cues = "".join(f"\n00:0{second}.000 --> 00:0{second}.900\n{lines}\n" for second, lines in enumerate(said))
+    assert read("a.vtt", "WEBVTT\n" + cues) == " ".join(said).replace("\n", " ")
+
+
+def test_rich_text_is_not_read_as_plain():
+    with pytest.raises(UserError, match="cannot be read"):
+        read("a.rtf", r"{\rtf1 It opened.}")
 
 
 def test_a_word_file_reads_as_it_looks_with_its_changes_accepted():

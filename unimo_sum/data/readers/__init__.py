@@ -31,6 +31,7 @@ DELIMITED = {".csv": ",", ".tsv": "\t"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xls"}
 STRUCTURED = {*JSON, *DELIMITED, *WORKBOOKS, ".parquet"}
 FOREIGN = {".doc", ".ods", ".et", ".numbers", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}
+FOREIGN |= {".docm", ".odt", ".rtf", ".wps", ".pages", ".epub", ".ppt", ".pptx"}
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("[^"]*"\s*:|$|\}\s*$)|\s*\[\s*$')
 MOST_LINES = 0.7  # of a table's first lines have as many tabs as each other; a title may stand above them
 

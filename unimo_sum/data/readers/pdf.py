@@ -3,10 +3,12 @@
 import logging
 import math
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from ctypes import c_double
+from itertools import pairwise
 from typing import Any
 
 from unimo_sum.data.readers.page_layout import Box, Glyph, Page, paragraphs_of
@@ -14,7 +16,8 @@ from unimo_sum.data.readers.streams import MAX_TEXT, open_bytes
 from unimo_sum.errors import UserError
 
 logger = logging.getLogger(__name__)
-MOST_PAGES = 2000
+MOST_PAGES, MOST_UNPACKED = 2000, 200 * 2**20  # bytes, without pictures, which are never unpacked
+STREAM_START, PICTURE = re.compile(rb">>\s*stream\r?\n"), re.compile(rb"/Subtype\s*/Image")
 QUARTER_TURN = math.pi / 2
 MOST_SLANT = 0.1  # of a quarter turn
 DESCENT = 0.2  # of a font's size, below the baseline
@@ -28,17 +31,30 @@ def pdf_text(path: str, encoding: str) -> str:
     from pypdfium2 import PdfDocument, PdfiumError, raw
 
     with open_bytes(path) as file:
-        try:
-            with closing(PdfDocument(file)) as document:
-                text = paragraphs_of(list(pages_of(document, path)))
-        except PdfiumError as error:
-            if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-                raise UserError(f"{path} is encrypted. Save a copy with no password.") from error
-            raise UserError(f"{path} is damaged, or is not a PDF. Get another copy of it.") from error
+        content = file.read()
+    check_size(path, content)
+    try:
+        with closing(PdfDocument(content)) as document:
+            text = paragraphs_of(list(pages_of(document, path)))
+    except PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise UserError(f"{path} is encrypted. Save a copy with no password.") from error
+        raise UserError(f"{path} is damaged, or is not a PDF. Get another copy of it.") from error
     readable = NO_MEANING.sub("", text)
     if 2 * len(readable) < len(text):
         raise UserError(f"{path} has fonts that do not say which characters they draw. {OCR}")
     return readable
+
+
+def check_size(path: str, content: bytes) -> None:
+    """Refuse a file whose deflated streams unpack past the limit. PDFium does not tell their size."""
+    room = MOST_UNPACKED
+    for before, stream in pairwise(STREAM_START.split(content)):
+        if not PICTURE.search(before.rpartition(b"endobj")[2]):
+            with suppress(zlib.error):  # packed in another way, or not at all
+                room -= len(zlib.decompressobj().decompress(stream, room + 1))
+        if room < 0:
+            raise UserError(f"{path} unpacks to more than the limit of {MOST_UNPACKED >> 20} MiB. Split it.")
 
 
 def pages_of(document: Any, path: str) -> Iterator[Page]:

@@ -9,7 +9,8 @@ from unimo_sum.data.readers.streams import read_text
 from unimo_sum.errors import UserError
 from unimo_sum.text.scripts import has_cjk
 
-WORD_TIME = re.compile(r"<[\d:.]+>")  # pysubs2 would take a line with two of these for a cue's times
+WORD_TIME = re.compile(r"<[\d:.]+>")
+SAID = re.compile(r"^(?!WEBVTT|.*-->)(?=.*\S).*$(?!\n.*-->)", re.M)  # neither a cue's times nor its name
 FULL_STOP = re.compile(r"。|\.(?!\w)")
 ENDED = re.compile(r"[。！？.!?][”\"]?$")
 LINES_A_STOP = 10  # at most, in subtitles that are punctuated
@@ -38,10 +39,16 @@ def subtitle_text(path: str, encoding: str) -> str:
     return "".join(pieces)
 
 
+def escaped(line: re.Match[str]) -> str:
+    """The line such that pysubs2 takes none of it for a cue's times, for a tag or for the next cue's number."""
+    return line[0].replace(":", "&#58;").replace("< ", "&lt; ") + "&#32;"
+
+
 def spoken_lines(content: str) -> Iterator[Spoken]:
     from pysubs2 import SSAFile
 
     content = WORD_TIME.sub("", "\n".join(content.splitlines()))
+    content = SAID.sub(escaped, content)
     last_line, last_end = "", 0
     for cue in SSAFile.from_string(content, format_="vtt" if content.lstrip().startswith("WEBVTT") else "srt"):
         said = cue.plaintext.partition("\n\n")[0]  # pysubs2 adds the notes and the name of the next cue
