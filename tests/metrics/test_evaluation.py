@@ -94,6 +94,14 @@ def test_sorted_rows_are_matched_by_article_or_else_by_title(report, columns):
     assert found.scores["baseline"] == found.scores["predictions"]
 
 
+def test_sorted_rows_without_articles_are_matched_by_their_labels_or_refused():
+    titles = ["新桥通车", "商场降价", "夜间有雨", "渡轮停航"]
+    rows = [{"label": title, "predict": title} for title in reversed(titles)]
+    assert evaluate(rows, titles).rouge.rouge_l == 100
+    with pytest.raises(UserError, match="in another order"):
+        evaluate([{"label": "渡轮复航", "predict": ""}, *rows[1:]], titles)
+
+
 def test_an_article_matches_whatever_its_markup_and_its_columns_name(report):
     table = [{"正文": f"<p>{row['content']}</p>", "prediction": row["prediction"]} for row in reversed(ROWS)]
     assert evaluate(table, TITLES, SOURCES).rouge == report.rouge

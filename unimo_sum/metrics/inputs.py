@@ -66,7 +66,7 @@ def read_predictions(data: Texts, name: str, files: FileSettings, origin: Origin
     else:
         rows = (row for table in tables_of(as_table(data, row_of), files, PREDICTION) for _, row in table.rows)
     article_columns = [plain(origin.source or "content"), *sorted(SOURCES)]
-    title_columns = [*map(plain, origin.targets[:1]), "title", "标题"]
+    title_columns = [*map(plain, origin.targets[:1]), "title", "标题", "label"]
     predictions = []
     for number, row in enumerate(rows, 1):
         cells = {plain(column): value for column, value in reversed(list(row.items()))}
@@ -107,6 +107,10 @@ def in_order_of(references: Sequence[Record], predictions: list[Prediction], nam
         order = matching(our_titles, their_titles)
     if order:
         return [predictions[index] for index in order]
+    known = set(their_titles) - {""}
+    moved = sum(our in known and our != their for our, their in zip(our_titles, their_titles, strict=True))
+    if 2 * moved > len(predictions):
+        raise UserError(f"{name} has the references' rows in another order, and some differ. Sort both alike.")
     for number, (our, their) in enumerate(zip(our_articles, their_articles, strict=True), 1):
         if our not in their and their not in our:  # another system may have cut the article, or put it in a prompt
             raise UserError(
