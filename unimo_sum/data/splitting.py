@@ -8,6 +8,7 @@ from unimo_sum.data.similarity import BINS, article_groups, sketch
 from unimo_sum.data.spool import Pairs
 from unimo_sum.errors import UserError
 from unimo_sum.runtime.progress import show_progress
+from unimo_sum.text.folding import fold
 
 UNIT = re.compile(r"[a-z0-9]+|\w")  # a Latin word, a number or a Chinese character
 
@@ -41,7 +42,7 @@ def hold_out(pairs: Pairs, fraction: float, seed: int) -> tuple[Pairs, Pairs]:
 
 def overlap(source: str, title: str) -> float:
     """The share of the title's characters, or its words if they are Latin, that the source has too."""
-    units, known = UNIT.findall(title.lower()), set(UNIT.findall(source.lower()))
+    units, known = UNIT.findall(fold(title)), set(UNIT.findall(fold(source)))
     return sum(unit in known for unit in units) / max(len(units), 1)
 
 

@@ -50,7 +50,7 @@ WORDS = {
         "got a summary that was stopped by --max_dec_len or another limit",
     ),
     SHORT: Words(
-        "The article is no longer than a headline, so it is given as it is.",
+        "The article is no longer than a summary, so it is given as it is.",
         "正文很短，已原样照录。",
         "have a source no longer than a headline, which was returned as it is",
     ),

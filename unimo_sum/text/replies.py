@@ -3,6 +3,7 @@
 import re
 
 from unimo_sum.summary import EMPTY_REPLY, REFUSED
+from unimo_sum.text.folding import fold
 from unimo_sum.text.stated_numbers import StatedNumbers
 
 MADE_UP = "number not in the article"
@@ -39,4 +40,4 @@ def flaw_of(title: str, source: str) -> str:
 def is_refusal(reply: str, source: str) -> bool:
     """Words that the article itself holds are a quotation, as in a headline on somebody's apology."""
     found = REFUSAL.search(reply.strip()[:OPENING])
-    return found is not None and found[0].strip("，,。").lower() not in source.lower()
+    return found is not None and fold(found[0].strip("，,。")) not in fold(source)

@@ -12,7 +12,7 @@ export const WORDS = {
     readParts: "The model read only {read} of {total} characters. The rest is dimmed.",
     unfinished: "The first candidate was cut short. Allow it more characters or tokens.",
     "much removed by cleaning": "Cleaning took out a large part of the article, such as hidden text or menus. Check the text that was read.",
-    "short source": "The article is no longer than a headline, so it is given as it is.",
+    "short source": "The article is no longer than a summary, so it is given as it is.",
     "no sentence ends found": "The article has no sentence ends, so only its opening is given.",
     "prefix does not fit": "The opening words do not fit. Shorten them, or allow more characters or tokens.",
     "keywords do not fit": "The keywords do not fit together, so none of them was used. Give fewer, or allow more characters or tokens.",
