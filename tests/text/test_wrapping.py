@@ -64,3 +64,11 @@ def test_a_sentence_that_plainly_goes_on(text, joined):
 )
 def test_other_texts_are_unchanged(text):
     assert unwrap(text) == text
+
+
+@pytest.mark.parametrize("form", ["> {}\n> {}\n> {}", ">> {}\r\n>> {}\r\n>> {}", "{}\n\n{}\n\n{}"])
+def test_quoted_and_double_spaced_lines_are_joined_only_if_they_were_wrapped(form):
+    lines = ["The harbor master said that she would", "not close the north pier before the", "storm had passed."]
+    assert unwrap(form.format(*lines)) == " ".join(lines)
+    whole = form.format("The north pier stays open.", "Boats may leave at dawn.", "Fares stay as they are.")
+    assert unwrap(whole) == whole

@@ -18,6 +18,7 @@ _ITEM = re.compile(
     r"|[(（](?:\d{1,2}|[a-z一二三四五六七八九十])[)）]|[一二三四五六七八九十]{1,3}、|第[一二三四五六七八九十\d]{1,4}[章节条]\s"
 )
 _OWN_LINE = re.compile(r"^#{1,6} |\t|\|.*\||^[-=_*]{3,}$")  # a heading, a table's row or a rule
+_QUOTED_MAIL = re.compile(r"^(>+)(?:[ \r].*)?(?:\n\1(?:[ \r].*)?$)+", re.M)
 _ENDED = re.compile(r"""[。！？：；.!?:;…]["'”’」』)）]*$""")
 _STOP = re.compile(r"[。！？]|[.!?](?!\w)")
 _FIRST_WORD = re.compile(r"[!-~\u00a1-\u024f‘’“”]*")
@@ -30,7 +31,21 @@ def unwrap(text: str) -> str:
     """The text with a paragraph a line. Lists, headings and tables keep their lines, and other texts are unchanged."""
     if "\n" not in text or not _STOP.search(text):
         return text
+    text = _QUOTED_MAIL.sub(_unquoted, text)
     lines = text.split("\n")
+    is_double_spaced = not any(line.strip() and following.strip() for line, following in pairwise(lines))
+    if is_double_spaced and Page(single := re.sub(r"\n\r?\n", "\n", text).split("\n")).is_wrapped:
+        return _joined(single)
+    return _joined(lines)
+
+
+def _unquoted(block: re.Match[str]) -> str:
+    """Quoted lines without their marks, if they were broken at a margin."""
+    lines = [line.removeprefix(block[1]).removeprefix(" ") for line in block[0].split("\n")]
+    return _joined(lines) if "".join(lines).strip() and Page(lines).is_wrapped else block[0]
+
+
+def _joined(lines: list[str]) -> str:
     page = Page(lines)
     pieces, in_item = [lines[0]], bool(_ITEM.match(lines[0].lstrip()))
     for line, following in pairwise(lines):
