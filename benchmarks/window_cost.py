@@ -17,9 +17,12 @@ ARTICLES = Path(__file__).parents[1] / "data/train.jsonl"
 
 def summarize(model, chars, threads):
     from unimo_sum import Summarizer
+    from unimo_sum.model.folder import ModelFolder
+    from unimo_sum.settings import RuntimeSettings
 
-    settings = {"long_source": "windows", "min_dec_len": 20, "max_dec_len": 20, "num_beams": 4, "threads": threads}
-    summarizer = Summarizer.from_pretrained(model, **settings)
+    settings = {"long_source": "windows", "min_dec_len": 20, "max_dec_len": 20, "num_beams": 4}
+    # Not from_pretrained, which refuses a base model.
+    summarizer = Summarizer.open(ModelFolder.open(model), RuntimeSettings(threads=threads), settings).fork()
     text = "".join(islice(cycle("".join(row["content"] for row in read_rows(ARTICLES, 1000))), chars))
     summarizer.summarize(text[:20], min_dec_len=1, max_dec_len=2)
     started = time.process_time()

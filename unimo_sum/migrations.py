@@ -3,10 +3,12 @@
 To change a stored format, raise `VERSION`, add a step here, and keep a sample of the old one in tests/formats/.
 """
 
+import hashlib
 import logging
 import re
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -74,13 +76,20 @@ def journal_line(line: bytes) -> bytes:
     return line if b"\t" in line else b"%b\t%d\n" % (content, zlib.crc32(content))
 
 
-def check_rows(identity: Mapping[str, Any], fingerprint: str, counts: Collection[int]) -> None:
+def check_rows(identity: Mapping[str, Any], fingerprint: str, stages: Sequence[Any]) -> None:
     """Hold the rows of a run that an earlier release began against the little that it stored of them.
 
-    `counts` are those that the training rows can be said to have: with, and without, the rows shared with dev.
+    `stages` are arrays of the rows' positions after each thinning. The last, of those shared with dev, is new.
     """
-    if (old := identity.get(CLEANED_ROWS)) is None or old["fingerprint"] == fingerprint:
+    if (old := identity.get(CLEANED_ROWS)) is None:
         return
+    for before, after in pairwise(stages[:-1]):
+        if len(after) < len(before):  # each choice of rows went into the hash
+            chosen = before.searchsorted(after).astype("int64")
+            fingerprint = hashlib.sha256(fingerprint.encode() + chosen.tobytes()).hexdigest()
+    if old["fingerprint"] == fingerprint:
+        return
+    counts = list(map(len, stages[-2:]))
     if old["count"] is not None and old["count"] not in counts:
         raise UserError(
             f"The run to resume had {old['count']} training rows, and now there are {max(counts)}.\n"

@@ -82,9 +82,10 @@ class Summarizer:
             endpoint = cls(EndpointWriter.of(url, given), {**ENDPOINT_DEFAULTS, **given})
             endpoint.plan()
             return endpoint
-        return cls.open(
-            ModelFolder.open(pick(ModelSettings, given).model_name_or_path), pick(RuntimeSettings, given), given
-        )
+        folder = ModelFolder.open(pick(ModelSettings, given).model_name_or_path)
+        if not (folder.summarizes or pick(DecodingSettings, {**folder.settings, **given}).extractive):
+            raise UserError(f"{folder.name} has not been trained to summarize. Fine-tune it with `unimo-sum train`.")
+        return cls.open(folder, pick(RuntimeSettings, given), given)
 
     @classmethod
     def open(cls, folder: ModelFolder, runtime: RuntimeSettings, given: Mapping[str, Any]) -> "Summarizer":

@@ -79,7 +79,6 @@ def test_what_would_spoil_training_is_pointed_out(cli, save):
     result = cli("inspect", save("a.jsonl", [("<p>通车</p>", "新桥今日通车，市民出行更便捷【快讯】")] * 3))
     assert figures(result.out)["sources cleaned"].startswith("3 (100.0%)")
     assert "--source_field title --target_field content" in result.err
-    assert "【快讯】 on 100.0%" in result.err
 
 
 def test_parallel_files_are_one_set(cli, tmp_path):

@@ -79,6 +79,7 @@ def test_odd_rows_keep_their_places(predict, tmp_path, wanted):
         ("--text 新 --num_return_sequences 9", "Raise --num_beams"),
         ("--text 新 --decode_strategy beam", "'beam_search'"),
         ("--text 新 --beams 2", "unrecognized arguments"),
+        ("--text 新 --api_key sk-1 --hf-token=hf_2", "--api_key *** --hf-token=***"),
         ("--text 新 --device gpu:99", "Use --device cpu"),
         ("--predict_file articles.jsonl --output_path ./articles.jsonl", "is an input file"),
         ("--predict_file gone.jsonl", "gone.jsonl"),
@@ -291,8 +292,10 @@ def test_rows_are_refused_before_the_model_is_looked_for(cli, tmp_path, row, out
 def test_a_base_model_is_refused(cli, copying_folder):
     stored = Path(shutil.copytree(copying_folder, "base"), "unimo_sum.json")
     stored.write_text(json.dumps(json.loads(stored.read_text()) | {"summarizes": False}))
-    result = cli("predict", "--model_name_or_path", "base", "--text", TEXTS[0])
-    assert (result.status, result.out, "not been trained to summarize" in result.err) == (2, "", True)
+    Path("a.txt").write_text(TEXTS[0], encoding="utf-8")
+    for command, *more in (("predict", "--text", TEXTS[0]), ("summarize", "a.txt"), ("serve", "--port", "0")):
+        result = cli(command, *more, "--model_name_or_path", "base")
+        assert (result.status, result.out, "not been trained to summarize" in result.err) == (2, "", True)
 
 
 def test_a_row_that_lost_much_to_cleaning_says_so(predict):

@@ -1,11 +1,8 @@
-import shlex
-
 import pytest
 
 from unimo_sum.data.columns import refuse_swapped
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.settings import FileSettings
-from unimo_sum.data.tags import frequent_tags
 from unimo_sum.errors import UserError
 
 ARTICLE, TITLE = "新桥今日通车，全长一千二百米，市民出行更加便捷。", "新桥今日通车"
@@ -34,15 +31,11 @@ def test_a_few_short_sources_are_no_mistake(pairs):
     assert checked([{"content": source, "title": title} for source, title in pairs]) == pairs
 
 
-def test_frequent_tags_are_named_with_the_flag_that_drops_them():
-    titles = ["通车(图)", "通车 （图）", "【快讯】通车(图)"] * 4 + ["通车(一)", "通(图)车"] + ["通车"] * 6
-    warning = frequent_tags(titles)
-    assert "【快讯】 on 20.0%." in warning and "图" not in warning
-    tags = [*shlex.split(warning.partition("--drop_tags")[2]), "(图)"]
+def test_named_tags_are_dropped():
+    titles, tags = ["通车(图)", "通车 （图）", "【快讯】通车(图)", "通车(一)", "通(图)车"], ["【快讯】", "(图)"]
     records = read_records([{"content": "甲(图)", "title": title} for title in titles], FileSettings(drop_tags=tags))
     kept = [(record.source, *record.references) for record in records]
     assert set(kept) == {("甲(图)", "通车"), ("甲(图)", "通车(一)"), ("甲(图)", "通(图)车")}
-    assert frequent_tags([title for _, title in kept]) is None
 
 
 @pytest.mark.parametrize("origin", ["日报", "The Evening Post", "https://a.example/1"])

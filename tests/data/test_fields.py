@@ -68,9 +68,20 @@ def test_no_header_and_no_flags_shows_the_columns(save, read):
         read(save("a.tsv", "x\t甲\t乙\ntext\t丙\t丁\n"))
 
 
-def test_an_unknown_header_read_as_data_is_pointed_out(save, read, caplog):
-    assert read(save("a.csv", "foo,bar\n甲,乙\n"), source_field="1") == [("foo",), ("甲",)]
-    assert "line 1 is read as data" in caplog.text
+@pytest.mark.parametrize(
+    ("above", "first"),
+    [
+        ("编号,稿件\n", []),
+        (",story\n", []),
+        ("五月来稿\n编号,稿件\n", []),
+        ("7,暂无\n", ["暂无"]),
+        ("a,已停电。\n", ["已停电。"]),
+    ],
+)
+def test_with_numbered_fields_an_unknown_header_is_no_article(save, read, above, first):
+    article = "新桥今日通车" * 5
+    path = save("a.csv", above + f"8,{article}\n" * 2)
+    assert read(path, source_field="2") == [(text,) for text in [*first, article, article]]
 
 
 def test_rows_that_lack_a_field_keep_their_place(save):

@@ -305,11 +305,28 @@ def test_titles_on_first_lines(save, read):
 
 @pytest.mark.parametrize(
     ("text", "noted"),
-    [("甲。\n\n乙。\n\n丙。\n", True), ("题\n\u3000甲。\n\u3000乙。", True), ("甲\n乙\n\n丙\n丁", False)],
+    [("甲。\n\n乙。\n\n丙。\n", True), ("题。\n\u3000甲。\n\u3000乙。", True), ("甲\n乙\n\n丙\n丁", False)],
 )
 def test_lines_that_look_like_paragraphs_are_pointed_out(save, read, caplog, text, noted):
     assert len(read(save("a.txt", text))) == len(text.splitlines())
     assert ("as one article" in caplog.text) == noted
+
+
+@pytest.mark.parametrize("text", ["通车\n\u3000甲。\n\u3000乙。", "Bridge opens\n\nIt is long.\n\n“Good,” he said.\n"])
+def test_one_article_with_its_heading_is_not_read_a_line_at_a_time(save, read, text):
+    with pytest.raises(UserError, match=r"heading and paragraphs.*\n.*unimo-sum summarize"):
+        read(save("a.txt", text))
+
+
+@pytest.mark.parametrize("between", ["|", " ||| ", "_!_", "\x01", ",", ";"])
+def test_a_table_in_a_text_file_is_not_read_as_articles(save, read, between):
+    with pytest.raises(UserError, match="looks like a table"):
+        read(save("a.txt", "".join(between.join([f"n{row}", "通车", "新桥通车。\n"]) for row in range(3))))
+
+
+def test_articles_may_open_with_numbers(save, read):
+    for line in ("2019, they say, was dry.", "1,200 homes lost power."):
+        assert read(save("a.txt", f"{line}\n" * 3)) == [(line,)] * 3
 
 
 @pytest.mark.parametrize(

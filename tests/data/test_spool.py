@@ -81,6 +81,8 @@ def test_a_source_is_cleaned_once_for_all_its_tasks(monkeypatch):
         "通车(图/视频)",
         "通车(3/5)",
         "通车 [PHOTOS]",
+        *("通车（附视频）", "通车(图1)", "通车（3图）", "通车/图", "图集：通车", "組圖：通车", "通车(现场照片)"),
+        *("通车 (Photos, Video)", "通车 - video", "WATCH: 通车 (with video)"),
     ],
 )
 def test_picture_and_page_tags_are_not_learnt_but_references_stay_as_given(title):
@@ -93,6 +95,14 @@ def test_picture_and_page_tags_are_not_learnt_but_references_stay_as_given(title
 )
 def test_other_brackets_are_learnt(title):
     assert spool(records([("甲", title)]))[0]["title"] == title
+
+
+def test_a_tag_that_the_article_lacks_is_learnt_only_as_the_style_of_most_titles():
+    tagged = [("北京新桥通车", title) for title in ("【快讯】通车", "通车（独家）", "【北京】通车")]
+    assert [pair["title"] for pair in spool(records(tagged))] == [title for _, title in tagged]
+    mixed = spool(records(tagged + [("新桥通车", "通车")] * 3))
+    assert [mixed[row]["title"] for row in range(3)] == ["通车", "通车", "【北京】通车"]
+    assert mixed.record(0).references == ("【快讯】通车",)
 
 
 def test_the_spool_has_no_name_to_leave_behind(tmp_path, monkeypatch):

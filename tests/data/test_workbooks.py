@@ -54,8 +54,9 @@ def test_no_sheet_of_articles_is_passed_over(save, read, header):
     assert read(path, sheet="may") == read(path, sheet="1") == [("甲", "乙")]
 
 
-def test_notes_and_an_unfilled_sheet_need_no_choice(save, read):
+def test_notes_and_an_unfilled_sheet_need_no_choice(save, read, caplog):
     assert read(save("a.xlsx", {"a": [[ARTICLE]], "b": [["正文"], ["甲"]], "c": [["正文", "标题"]]})) == [("甲",)]
+    assert "only sheet b is read. --sheet chooses another: a, c." in caplog.text
 
 
 @pytest.mark.parametrize("value", ["<v></v>", "<v/>", "", "<v>0</v>"])

@@ -12,6 +12,9 @@ import pytest
 from tests.tiny import rows_of, write_rows
 from tests.training.runs import logged, state_of, words
 from unimo_sum import Summarizer, migrations
+from unimo_sum.data.records import Record
+from unimo_sum.data.splitting import hold_out, well_supported
+from unimo_sum.data.spool import spool
 from unimo_sum.errors import UserError
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.recipes import read_config
@@ -76,6 +79,18 @@ def test_a_run_whose_rows_were_cleaned_goes_on_by_their_count_and_says_so(cli):
         assert result.status == 0
         assert "as their count agrees" in result.err
     assert list(logged("run", "loss")) == [121, 122]
+
+
+def test_an_old_run_knows_its_rows_after_a_hold_out_and_min_overlap(caplog):
+    pairs = spool(Record(f"{chr(0x4E00 + i) * 9}通车", ("通车" if i % 4 else "停电",), {}, i) for i in range(20))
+    train, _ = hold_out(pairs, 0.2, seed=1)
+    kept = well_supported(train, 0.5)
+    written = "f58a8e5952c5a39cd63d82b1d6967ae0a72ad729d1b3ba6f560e596c7e5bdc0b"  # by 0.2.0, of the same steps
+    identity = {migrations.CLEANED_ROWS: {"fingerprint": written, "count": 13}}
+    migrations.check_rows(identity, pairs.fingerprint, [pairs.rows, train.rows, kept.rows, kept.rows[1:]])
+    assert not caplog.text
+    migrations.check_rows(identity, "other rows", [pairs.rows, train.rows, kept.rows, kept.rows])
+    assert "cannot be told" in caplog.text
 
 
 def test_an_old_run_with_another_count_of_rows_is_refused(cli):

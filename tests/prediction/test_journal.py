@@ -50,6 +50,12 @@ def test_a_damaged_journal_gives_the_right_result_or_a_clear_error(edits):
         assert "Delete out.partial" in str(error)
 
 
+def test_a_file_of_that_name_is_not_replaced_unasked():
+    JOURNAL.path.write_text("notes with no line break")
+    with pytest.raises(UserError, match=r"Delete out\.partial"):
+        JOURNAL.check(resume=False)
+
+
 @pytest.mark.parametrize("header", ["[]", "7", "{}", '{"format_version": "1"}', '{"format_version": 99}', "[" * 5000])
 def test_a_header_of_another_shape_is_refused(header):
     JOURNAL.path.write_text(header + "\n")

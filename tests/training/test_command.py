@@ -227,10 +227,10 @@ def test_mistakes_are_said_before_anything_is_written(train, more, message):
     assert not Path("run").exists()
 
 
-def test_frequent_tags_are_named_and_can_be_dropped(train):
-    write_rows(Path("train.jsonl"), [row | {"title": "【快讯】" + row["title"]} for row in short_rows(8)])
-    assert 'Leave them out with --drop_tags "【快讯】"' in train("--max_steps 1").err
-    train("--max_steps 2 --overwrite --drop_tags 【快讯】")
+def test_stray_tags_are_not_trained_on(train):
+    first, *others = short_rows(8)
+    write_rows(Path("train.jsonl"), [first | {"title": "【快讯】" + first["title"]}, *others])
+    train("--max_steps 2")
     write_rows(Path("train.jsonl"), short_rows(8))
     train("--max_steps 2 --save_dir plain")
     assert tensors_of("run/model_2") == tensors_of("plain/model_2")

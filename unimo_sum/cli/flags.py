@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import re
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from types import UnionType
@@ -31,12 +32,14 @@ MAIN_FLAGS = {
     "serve": """model_name_or_path endpoint host port api_key allowed_hosts limit_queue instruction max_chars
         banned_words batch_size device threads""",
 }
+SECRET = re.compile(r"(--[\w-]*(?:key|token|password|secret)[= ])\S+", re.I)
 POSITIONAL = {"files", "paths"}
 LEFT_TO_THE_MODEL = {*names(LengthSettings), *names(DecodingSettings)} - {"seed"}
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = SECRET.sub(r"\1***", message)
         raise UserError(f"{message}. See `{self.prog} --help-all`.")
 
 

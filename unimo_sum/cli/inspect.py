@@ -52,7 +52,6 @@ def run(given: dict[str, Any]) -> None:
     from unimo_sum.data.readers.streams import display_name
     from unimo_sum.data.reading import read_records, settings_of_each
     from unimo_sum.data.survey import survey
-    from unimo_sum.data.tags import frequent_tags
 
     settings, reading, limits = pick(InspectSettings, given), pick(FileSettings, given), pick(LengthSettings, given)
     unit = pick(MetricSettings, given).metric_unit
@@ -71,8 +70,6 @@ def run(given: dict[str, Any]) -> None:
             "Give --model_name_or_path for its own counts and the characters that it does not know."
         )
     print(visible("\n\n".join(sections)))
-    for name, found in surveys:
+    for _, found in surveys:
         if found.swapped:
             logger.warning("%s", found.swapped)
-        if tags := frequent_tags([references[0] for _, references in found.sample if references]):
-            logger.warning("%s: %s", name, tags)

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from unimo_sum.data.records import Record
-from unimo_sum.data.tags import without_picture_tags
+from unimo_sum.data.tags import has_tag, without_picture_tags, without_stray_tags
 from unimo_sum.runtime.progress import with_progress
 
 SCHEMA = pa.schema(
     {
         "content": pa.string(),
-        "title": pa.string(),  # as it is learnt
+        "title": pa.string(),  # less its picture tags
         "references": pa.list_(pa.string()),  # as they are scored against, unless that is the title alone
         "number": pa.int64(),
     }
@@ -35,6 +35,7 @@ class Store:
     lengths: np.ndarray
     tasks: list[str]
     task_ids: np.ndarray  # each row's place in `tasks`
+    tags_are_style: bool  # most titles have one, so they are to be learnt
     reads: int = 0
 
     def release(self) -> None:
@@ -63,7 +64,8 @@ class Pairs:
 
     def __getitem__(self, index: int) -> dict[str, str]:
         batch, at = self.store.locate(self.rows[index])
-        pair, task = {"content": batch[0][at].as_py(), "title": batch[1][at].as_py()}, self.task(index)
+        source, title, task = batch[0][at].as_py(), batch[1][at].as_py(), self.task(index)
+        pair = {"content": source, "title": title if self.store.tags_are_style else without_stray_tags(title, source)}
         return pair | {"task": task} if task else pair
 
     def task(self, index: int) -> str:
@@ -119,7 +121,7 @@ def as_written(record: Record) -> tuple[str, str]:
 
 def spool(records: Iterable[Record]) -> Pairs:
     """Store the records that have both a source and a title, and count the others."""
-    skipped, digest, lengths, task_ids = 0, hashlib.sha256(), [], []
+    skipped, tagged, digest, lengths, task_ids = 0, 0, hashlib.sha256(), [], []
     tasks: dict[str, int] = {}
     # The file has no name, so the system frees it however the process ends.
     with tempfile.TemporaryFile() as file:
@@ -133,6 +135,7 @@ def spool(records: Iterable[Record]) -> Pairs:
                 skipped += len(batch) - len(kept)
                 sources = [record.source for record in kept]
                 titles = [without_picture_tags(record.references[0]) for record in kept]
+                tagged += sum(map(has_tag, titles))
                 others = [
                     None if row.references == (title,) else row.references
                     for row, title in zip(kept, titles, strict=True)
@@ -144,6 +147,8 @@ def spool(records: Iterable[Record]) -> Pairs:
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     starts = np.cumsum([0, *map(len, lengths)])
     batches = list(pa.ipc.open_stream(pa.py_buffer(memory)))
-    store = Store(memory, batches, starts, np.concatenate(lengths), list(tasks), np.concatenate(task_ids))
+    store = Store(
+        memory, batches, starts, np.concatenate(lengths), list(tasks), np.concatenate(task_ids), 2 * tagged > starts[-1]
+    )
     store.release()
     return Pairs(store, np.arange(starts[-1]), skipped, digest.hexdigest())

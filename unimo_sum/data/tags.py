@@ -1,42 +1,49 @@
 """Tags such as (图) and 【快讯】 on titles. Nothing in the article predicts them, so a model writes them at random."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from unimo_sum.text.folding import fold
 
 TAG = r"[(（\[【][\w/]{1,8}[)）\]】]"
 AT_AN_END = re.compile(f"^{TAG}|{TAG}$")
+OPENING, CLOSING = tuple("(（[【"), tuple(")）]】")
 PICTURES = (
-    r"(?:高清|独家)?(?:[附配组組多套有]?[图圖][文片集表]?|视频|視頻|实拍|全文|photos?|pics?|pictures?|videos?|gallery)"
+    r"(?:高清|独家|现场|附|with )?(?:[配组組多套有动動\d]?[图圖](?:[文片集表]|\d+)?|照片|视频|視頻|实拍|全文"
+    r"|photos?|pics?|pictures?|videos?|gallery)"
 )
-PICTURE_TAG = rf"[(（\[【](?:{PICTURES}[/+、和 ]?){{1,3}}[)）\]】]"
+PICTURE_TAG = rf"[(（\[【](?:{PICTURES}[/+、和,& ]{{0,3}}){{1,3}}[)）\]】]"
+LEADING_LABEL = r"(?:[组組多][图圖]|[图圖][文集]|高清图|视频|視頻|photos|video|watch)[:：]"
+TRAILING_LABEL = r"/组?图| [-–|] (?:video|in pictures)"
 PAGE_TAG = r"(?<=[^\x00-\x7f]|[)\]]) ?[(（](?:\d{1,2}(?:/\d{1,2})?|第\w{1,2}页)[)）]"  # not the (2) of "Section 4(2)"
 PICTURE_OR_PAGE = re.compile(
-    rf"^(?:{PICTURE_TAG}|(?:组图|图文|多图|高清图|视频)[:：]){{1,4}}|(?:{PICTURE_TAG}|{PAGE_TAG}){{1,4}}$", re.I
+    rf"^(?:{PICTURE_TAG}|{LEADING_LABEL}){{1,4}}|(?:{PICTURE_TAG}|{PAGE_TAG}|{TRAILING_LABEL}){{1,4}}$", re.I
 )
-FREQUENT, FEWEST_TITLES, MOST_NAMED = 0.01, 3, 8
 
 
 def without_picture_tags(title: str) -> str:
-    """The title as a model learns it: with no promise of a picture, and no number of a page."""
-    if title.endswith(tuple(")）]】")) or title.startswith(tuple("(（[【组图多高视")):
-        return PICTURE_OR_PAGE.sub("", title).strip() or title
+    """The title with no promise of a picture, and no number of a page."""
+    if title.endswith((*CLOSING, "图")) or title.startswith((*OPENING, *"组組图圖多高视視")) or title[-1:].isascii():
+        return trimmed(title, PICTURE_OR_PAGE.sub("", title))
     return title
 
 
-def frequent_tags(titles: Sequence[str]) -> str | None:
-    """A warning that names the tags on 1% of the titles or more, with their shares and how to drop them."""
-    counts = Counter(
-        tag for title in titles for tag in dict.fromkeys(map(fold, AT_AN_END.findall(without_picture_tags(title))))
-    )
-    least = max(FEWEST_TITLES, FREQUENT * len(titles))
-    if not (tags := [tag for tag, count in counts.most_common(MOST_NAMED) if count >= least]):
-        return None
-    shares = ", ".join(f"{tag} on {counts[tag] / len(titles):.1%}" for tag in tags)
-    quoted = " ".join(f'"{tag}"' for tag in tags)
-    return f"Titles carry tags that a model would write at random: {shares}. Leave them out with --drop_tags {quoted}"
+def has_tag(title: str) -> bool:
+    return title.startswith(OPENING) or title.endswith(CLOSING)
+
+
+def without_stray_tags(title: str, source: str) -> str:
+    """The title without a tag at either end whose word the article lacks."""
+
+    def if_supported(tag: re.Match[str]) -> str:
+        return tag[0] if fold(tag[0][1:-1]) in fold(source) else ""
+
+    return trimmed(title, AT_AN_END.sub(if_supported, title))
+
+
+def trimmed(title: str, rest: str) -> str:
+    """What is left of a title, less the spaces beside its tags; the title itself if that is all or nothing."""
+    return title if rest == title else rest.strip() or title
 
 
 def drop_tags(title: str, tags: Sequence[str]) -> str:

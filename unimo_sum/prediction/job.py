@@ -117,11 +117,8 @@ def all_of(records: Iterable[Record], path: str, total: int) -> Iterator[Record]
 def predict(
     records: Iterable[Record], census: Census | None, output: str, given: Mapping[str, Any], resume: bool
 ) -> None:
-    with muted("unimo_sum.summarizer"):  # its warning of a base model is an error here
-        summarizer = Summarizer.of(given)
+    summarizer = Summarizer.of(given)
     plan, folder = summarizer.plan(), summarizer.folder
-    if folder and not (folder.summarizes or summarizer.extracts(plan)):
-        raise UserError(f"{folder.name} has not been trained to summarize. Fine-tune it first, with `unimo-sum train`.")
     model = folder.fingerprint() if folder else pick(ModelSettings, given).model_name_or_path
     identity = {"model": model, "clean": plan.clean} | asdict(plan.lengths) | asdict(plan.decoding)
     ranks.agree({"the rows": census, "batch_size": plan.batch_size} | identity)

@@ -58,10 +58,10 @@ class Journal:
             yield len(line), rows
 
     def check(self, resume: bool) -> None:
+        if not resume and self.path.exists() and self.path.stat().st_size:
+            raise UserError(f"An earlier run into this output did not end. Add --resume to go on.\n{self.afresh}")
         if (line := next(self.lines(), None)) is None:
             return
-        if not resume:
-            raise UserError(f"An earlier run into this output did not end. Add --resume to go on.\n{self.afresh}")
         try:
             header = migrations.journal_header(json.loads(line), self.path)
         except UserError as error:

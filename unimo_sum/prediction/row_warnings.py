@@ -52,7 +52,7 @@ WORDS = {
     SHORT: Words(
         "The article is no longer than a summary, so it is given as it is.",
         "正文很短，已原样照录。",
-        "have a source no longer than a headline, which was returned as it is",
+        "have a source no longer than a summary, which was returned as it is",
     ),
     MUCH_CLEANED: Words(
         "Much of the article was left out as markup, menus or captions. Please check it.",

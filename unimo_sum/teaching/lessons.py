@@ -14,6 +14,7 @@ from unimo_sum.data.records import Record
 from unimo_sum.data.spool import Pairs, spool
 from unimo_sum.errors import UserError
 from unimo_sum.runtime import ranks
+from unimo_sum.runtime.progress import with_progress
 from unimo_sum.settings import DecodingSettings, RunSettings, RuntimeSettings, pick
 from unimo_sum.summary import NO_REPLY
 from unimo_sum.teaching.notebook import NOTEBOOK_FILE, key_of
@@ -44,7 +45,7 @@ class Taught:
         return key_of(article) in self.replaced and self.title_for(article) == title
 
     def are_written(self, pairs: Pairs) -> np.ndarray:
-        records = map(pairs.record, range(len(pairs)))
+        records = with_progress("Finding the teacher's titles", map(pairs.record, range(len(pairs))), len(pairs))
         return np.array([self.wrote(record.source, record.references[0]) for record in records], bool)
 
     @property

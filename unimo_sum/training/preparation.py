@@ -18,7 +18,6 @@ import numpy as np
 from unimo_sum import migrations
 from unimo_sum.data.reading import Data, settings_of_each
 from unimo_sum.data.spool import Pairs
-from unimo_sum.data.tags import frequent_tags
 from unimo_sum.errors import UserError
 from unimo_sum.extraction.files import Rankers
 from unimo_sum.extraction.quotable import is_spoken
@@ -113,7 +112,7 @@ class Rows:
     train: Pairs
     dev: Pairs | None
     identity: dict[str, Any]  # what a resumed or repeated run must find again
-    counts: set[int]  # of the training rows: with and without those shared with dev
+    stages: list[np.ndarray]  # the training rows as read, less those held out, less the unsupported, less dev's
 
 
 @dataclass(frozen=True)
@@ -184,7 +183,7 @@ def prepare(request: Request, checkpoint: Path | None) -> Prepared:
 
     if checkpoint:
         check_same_run(checkpoint, state, identity | settings.identity())
-        migrations.check_rows(state.identity, rows.train.fingerprint, rows.counts)
+        migrations.check_rows(state.identity, rows.train.fingerprint, rows.stages)
     else:
         state.identity = identity | settings.identity()
     tasks = adapted.config.abstract_tasks if adapted else start.abstract_tasks
@@ -247,8 +246,9 @@ def split_rows(request: Request, values: Values, split: Split, learnt: np.ndarra
     if holds_out(request, values):
         train, dev = dataset.held_out(train, data.eval_fraction, decoding.seed, decoding.task, learnt)
         dev_checksum = "held out"
+    stages = [split.pairs.rows, train.rows]
     train = dataset.leave_out_unsupported(train, data.min_overlap, split, lessons)
-    count = len(train)
+    stages.append(train.rows)
     if run.do_eval and dev is None:
         source = data.eval_file if request.eval_data is None else request.eval_data
         tasks = [decoding.task] if data.tasks else []
@@ -262,7 +262,7 @@ def split_rows(request: Request, values: Values, split: Split, learnt: np.ndarra
     if lessons and dev:
         lessons.for_comparison(dev)
     identity[run_file.TAUGHT_ROWS] = lessons.taught.checksum if lessons else None
-    return Rows(train, dev, identity, {count, len(train)})
+    return Rows(train, dev, identity, [*stages, train.rows])
 
 
 def fitted_lengths(
@@ -279,10 +279,8 @@ def fitted_lengths(
 def check_and_advise(settings: TrainingSettings, samples: Samples) -> None:
     if settings.run.early_stopping_patience and not settings.run.do_eval:
         raise UserError("--early_stopping_patience goes by the dev score. Add --do_eval.")
-    sources, titles = zip(*chain(*samples.values()), strict=True)
     if settings.decoding.extractive:
+        sources = [source for source, _ in chain(*samples.values())]
         logger.info("%s", abstracts.EXTRACTIVE)
         if 2 * sum(map(is_spoken, sources)) > len(sources):
             logger.warning("%s", abstracts.TRANSCRIPTS)
-    if tags := frequent_tags(titles):
-        logger.warning("%s", tags)

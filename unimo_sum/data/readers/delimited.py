@@ -83,7 +83,7 @@ def delimited_rows(pieces: Iterator[str], name: str, settings: FileSettings, usu
     else:
         rows = quoted_rows(chain(head, lines), delimiter, name, first)
     rows = ((number, without_blank_line(cells)) for number, cells in rows)
-    return table_rows(*split_header(rows, name, settings, lone_column)[1:], name, delimited=True)
+    return table_rows(*split_header(rows, settings, lone_column)[1:], name, delimited=True)
 
 
 def without_blank_line(cells: Sequence[str]) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """Rows of cells as named columns: finding the header, or doing without one."""
 
-import logging
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from statistics import median, mode
@@ -12,10 +12,10 @@ from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 
-logger = logging.getLogger(__name__)
 Cells = Iterator[tuple[int, Sequence[Any]]]
 HEADER_WITHIN = 30  # rows
 LONGEST_NAME = 20  # characters of a cell that is more likely a column's name than an article
+NO_NAME = re.compile(r"^[\d\W]+$|[。，！？]")  # a number, a date or prose
 
 
 def filled(cells: Sequence[Any]) -> int:
@@ -52,32 +52,45 @@ def lone_position(rows: Sequence[Sequence[Any]]) -> int | None:
     return None if first <= LONGEST_NAME and (not rest or 3 * first < median(rest)) else texts[0][0]
 
 
+def unknown_header(head: Sequence[Sequence[Any]]) -> int | None:
+    """The place of a row of names that are not known ones: short cells, above a column of far longer texts."""
+    rows = [(place, list(map(cell_text, cells))) for place, cells in enumerate(head) if filled(cells)]
+    width = mode(len(texts) for _, texts in rows[1:] or [(0, [])])
+    for count, (place, texts) in enumerate(rows, 1):
+        if any(len(text) > LONGEST_NAME or NO_NAME.search(text) for text in texts) and len(texts) >= width:
+            return None
+        if len(texts) >= width:  # a narrower row is the table's title
+            columns = zip_longest(*(below for _, below in rows[count:]), fillvalue="")
+            sizes = [(median(map(len, column)), name) for name, column in zip(texts, columns, strict=False)]
+            size, name = max(sizes, default=(0, ""))
+            return place if name and size > max(LONGEST_NAME, 3 * len(name)) else None
+    return None
+
+
 def headless(
-    head: Sequence[tuple[int, Sequence[Any]]], name: str, settings: FileSettings, lone_column: str
+    head: Sequence[tuple[int, Sequence[Any]]], settings: FileSettings, lone_column: str
 ) -> tuple[int, list[str]]:
     """Where the data starts in a table with no known header, and its columns' names: blank, unless it has only one."""
-    used = [(place, number, cells) for place, (number, cells) in enumerate(head) if filled(cells)] or [(0, 1, [])]
-    start, number, cells = used[0]
-    header = [""] * mode(len(cells) for _, _, cells in used[1:] or used)
+    used = [(place, cells) for place, (_, cells) in enumerate(head) if filled(cells)] or [(0, [])]
+    start, header = used[0][0], [""] * mode(len(cells) for _, cells in used[1:] or used)
     if not (is_numbered(settings.source_field) or is_numbered(settings.target_field)):
         if settings.source_field or (position := lone_position([cells for _, cells in head])) is None:
             # The file will be refused, so start at the row that best shows its columns.
-            return next((place for place, _, cells in used if filled(cells) > 1), start), header
+            return next((place for place, cells in used if filled(cells) > 1), start), header
         start, header = 0, [""] * position + [lone_column]
-    if all(len(cell_text(cell)) <= LONGEST_NAME for cell in cells):
-        logger.warning("%s: line %d is read as data. If it is a header, give the fields by name.", name, number)
     return start, header
 
 
-def split_header(
-    rows: Cells, name: str, settings: FileSettings, lone_column: str
-) -> tuple[int | None, list[str], Cells]:
+def split_header(rows: Cells, settings: FileSettings, lone_column: str) -> tuple[int | None, list[str], Cells]:
     """The number of the header's row, if the table has one; the columns' names; and the rows under them."""
     head = list(islice(rows, HEADER_WITHIN))
     score, place = find_header([cells for _, cells in head], settings)
+    by_number = is_numbered(settings.source_field) or is_numbered(settings.target_field)
+    if not score and by_number and (found := unknown_header([cells for _, cells in head])) is not None:
+        score, place = 1, found
     if score:
         return head[place][0], list(map(cell_text, head[place][1])), chain(head[place + 1 :], rows)
-    start, header = headless(head, name, settings, lone_column)
+    start, header = headless(head, settings, lone_column)
     return None, header, chain(head[start:], rows)
 
 

@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import io
+import logging
 import re
 import warnings
 from collections import Counter
@@ -18,6 +19,7 @@ from unimo_sum.data.records import Rows
 from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 
+logger = logging.getLogger(__name__)
 MAX_UNPACKED = 500_000_000  # bytes of XML
 SHORTEST_ARTICLE = 50  # characters, in a sheet whose header does not say that it holds articles
 HUGE_CELL = re.compile(rb"<[^<]{%d}" % MAX_ROW)
@@ -121,6 +123,11 @@ def choose_sheet(sheets: list[Any], path: str, settings: FileSettings, lone_colu
         merits = [merit(sheet, settings, lone_column) for sheet in sheets]
         found = [sheet for sheet, own in zip(sheets, merits, strict=True) if own == max(merits)]
         problem = "has several sheets that could hold the data"
+        others = [sheet.title for sheet, (rank, _) in zip(sheets, merits, strict=True) if rank and sheet not in found]
+        if others and len(found) == 1:
+            logger.warning(
+                "%s: only sheet %s is read. --sheet chooses another: %s.", path, found[0].title, ", ".join(others)
+            )
     if len(found) != 1:
         titles = ", ".join(sheet.title for sheet in found or sheets)
         raise UserError(f"{path} {problem}. Choose one with --sheet: {titles}.")
@@ -138,7 +145,7 @@ def workbook_rows(path: str, settings: FileSettings, lone_column: str) -> Rows:
     try:
         book = load_workbook(for_openpyxl(content, path), read_only=True, data_only=True, keep_links=False)
         chosen = choose_sheet(book.worksheets, path, settings, lone_column)
-        header_row, header, rows = split_header(sheet_cells(chosen), path, settings, lone_column)
+        header_row, header, rows = split_header(sheet_cells(chosen), settings, lone_column)
         sheet = Sheet(path, chosen.title, header_row, header, content)
         yield from ((number, SheetRow(row, sheet)) for number, row in table_rows(header, rows, path, delimited=False))
     except UserError:
