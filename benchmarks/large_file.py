@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.splitting import groups_of, hold_out
 from unimo_sum.data.spool import spool
+from unimo_sum.settings import FileSettings
 
 
 @contextmanager

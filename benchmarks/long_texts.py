@@ -14,8 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 from unimo_sum.text.cleaning import clean
 
 RUNS = [

@@ -35,8 +35,7 @@ import psutil
 
 from unimo_sum import Summarizer, cli
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
-from unimo_sum.serving.settings import KEY_VARIABLE
+from unimo_sum.settings import API_KEY_VARIABLE, FileSettings
 
 WARM_UP_ROWS, MEMORY_SAMPLES = 4, 10
 
@@ -68,7 +67,7 @@ def time_predict(flags: list[str], texts: list[str]) -> tuple[float, list[str]]:
 @contextmanager
 def running_server(flags: list[str]) -> Iterator[tuple[int, psutil.Process]]:
     command = [sys.executable, "-m", "unimo_sum", "serve", *flags, "--host=127.0.0.1", "--port=0"]
-    environment = {name: value for name, value in os.environ.items() if name != KEY_VARIABLE}
+    environment = {name: value for name, value in os.environ.items() if name != API_KEY_VARIABLE}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, encoding="utf-8") as server:
         assert server.stderr
         try:

@@ -33,7 +33,7 @@ def row_batches(file, steps, size):
 def ours(folder, file, steps, size):
     threads = start()
     from unimo_sum.batching.batch import Batch, batchify_fn
-    from unimo_sum.batching.examples import convert_example
+    from unimo_sum.batching.formats.base import convert_example
     from unimo_sum.model.folder import ModelFolder
     from unimo_sum.settings import BatchSettings, OptimizerSettings
     from unimo_sum.text.tokenizer import Tokenizer
@@ -107,7 +107,7 @@ def ours_with_lora(model, folder, file, steps, size):
     threads = start()
     from unimo_sum import Model
     from unimo_sum.batching.batch import Batch, batchify_fn
-    from unimo_sum.batching.examples import convert_example
+    from unimo_sum.batching.formats.base import convert_example
     from unimo_sum.settings import BatchSettings, OptimizerSettings
     from unimo_sum.training.step import Stepper
 

@@ -15,7 +15,7 @@ from unimo_sum.endpoint import client
 from unimo_sum.endpoint.address import KEY_VARIABLE, Address
 from unimo_sum.serving.app import create_app
 from unimo_sum.serving.batcher import Batcher
-from unimo_sum.serving.settings import Limits
+from unimo_sum.settings import Limits
 
 ARTICLE, TITLE = "新桥今日通车，市民出行更便捷。", "新桥今日通车"
 

@@ -13,7 +13,7 @@ from tests.training.runs import tensors_of
 from tests.training.steps import assert_close
 from unimo_sum import Summarizer, train
 from unimo_sum.batching.batch import Batch, batchify_fn
-from unimo_sum.batching.examples import convert_example
+from unimo_sum.batching.formats.base import convert_example
 from unimo_sum.batching.formats.unimo.cues import copy_features
 from unimo_sum.model import attention
 from unimo_sum.model.families.unimo.loading import WINDOWS, adapt_network, load_network, save_network

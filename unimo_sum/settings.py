@@ -20,14 +20,20 @@ UserPath = Annotated[str, AfterValidator(os.path.expanduser)]  # no shell expand
 Paths = Annotated[
     tuple[UserPath, ...] | None, BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
 ]
+API_KEY_VARIABLE = "UNIMO_SUM_API_KEY"
 
 
 def option(default: Any, description: str, **limits: Any) -> Any:
     return Field(default=default, description=description, **limits)
 
 
-def names(kind: type) -> list[str]:
-    return [field.name for field in fields(kind)]
+def names(*groups: type) -> list[str]:
+    return [field.name for group in groups for field in fields(group)]
+
+
+def refuse_unknown(keywords: Mapping[str, Any], *groups: type) -> None:
+    if unknown := keywords.keys() - set(names(*groups)):
+        raise TypeError(f"There is no setting {', '.join(sorted(unknown))}.")
 
 
 def options(group: type) -> dict[str, FieldInfo]:
@@ -278,3 +284,102 @@ class OutputSettings:
     """Output"""
 
     output_path: UserPath = option("./predict.txt", "Where summaries go; the suffix sets the format, and - is stdout.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class CleaningSettings:
+    """Cleaning"""
+
+    clean: bool = option(True, "Take markup out of articles, and join wrapped lines. false: read them as they are.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class FileSettings(CleaningSettings):
+    """Reading files"""
+
+    source_field: str | None = option(None, "Name or 1-based number of the column that holds the article.")
+    target_field: str | None = option(None, "Name or 1-based number of the column that holds the summary.")
+    encoding: str = option("utf-8", "Encoding of text files, such as gb18030.")
+    sheet: str | None = option(None, "Sheet of a workbook. Unset: the one that has articles.")
+    title_on_first_line: bool = option(False, "Each text file is one article, and its first line is the title.")
+    drop_tags: tuple[str, ...] = option((), 'Take these off the start and the end of titles, such as "(图)".')
+
+
+@dataclass(frozen=True, config=CHECKED)
+class SteeringColumns:
+    """Steering each row"""
+
+    keywords_field: str | None = option(None, "The column of words that a row's summary must hold.")
+    prefix_field: str | None = option(None, "The column that a row's summary must start with.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class MetricSettings:
+    """Scoring"""
+
+    metric_unit: Literal["char", "word", "mixed", "jieba"] | None = option(
+        None, "What ROUGE and BLEU count. Unset: char for Chinese references, word for English ones, or mixed."
+    )
+
+
+@dataclass(frozen=True, config=CHECKED)
+class MatchSettings:
+    """What counts as equal"""
+
+    use_stemmer: bool = option(False, "ROUGE compares English words by their stems, as rouge-score can. Needs NLTK.")
+    ignore_width: bool = option(True, "Full-width forms equal half-width ones. Most papers tell them apart.")
+
+
+@dataclass(frozen=True, config=CHECKED)
+class EndpointSettings:
+    """Endpoint"""
+
+    endpoint: str | None = option(
+        None,
+        "The model (in training, the teacher) is a name at this OpenAI-style address, such as "
+        "http://127.0.0.1:8080/v1. Its key is read from UNIMO_SUM_ENDPOINT_KEY.",
+    )
+
+
+@dataclass(frozen=True, config=CHECKED)
+class TeacherSettings(EndpointSettings):
+    """Teacher"""
+
+    teacher: UserPath | None = option(
+        None, "A model that writes the titles that are missing, or that --min_overlap would leave out."
+    )
+
+
+@dataclass(frozen=True, config=CHECKED)
+class ServerSettings:
+    """Server"""
+
+    host: str = option("127.0.0.1", "Address to listen on. 0.0.0.0 lets other machines in, with a key.", min_length=1)
+    port: int = option(8000, "Port to listen on. 0: any free one.", ge=0, le=65535)
+    api_key: str | None = option(
+        None, f"Callers send `Authorization: Bearer KEY`. Unset: ${API_KEY_VARIABLE}, or off loopback a new one."
+    )
+    allowed_hosts: tuple[str, ...] = option(
+        (), "Host names, such as a proxy's, that a server on loopback with no key answers besides this machine's own."
+    )
+    grace_seconds: int = option(30, "After SIGTERM, the time that the requests in hand have to finish.", ge=1)
+
+
+@dataclass(frozen=True, config=CHECKED)
+class Limits:
+    """Limits on requests"""
+
+    limit_body_bytes: int = option(1_048_576, "Most bytes of a request.", ge=1)
+    limit_texts: int = option(64, "Most texts of a request.", ge=1)
+    limit_text_chars: int = option(50_000, "Most characters of a text.", ge=1)
+    limit_banned_chars: int = option(2000, "Most characters of a request's banned words together.", ge=0)
+    limit_required_chars: int = option(100, "Most characters of a request's prefix and keywords together.", ge=0)
+    limit_beams: int = option(16, "Most beams, samples or candidates of a text.", ge=1)
+    limit_dec_len: int = option(128, "Highest max_dec_len.", ge=1)
+    limit_beam_tokens: int = option(512, "Highest product of those two, which bounds the search's memory.", ge=1)
+    limit_queue: int = option(128, "With this many texts in hand, further requests get 503.", ge=1)
+
+
+def files_to_score(given: Mapping[str, Any]) -> FileSettings:
+    """The settings among `given`. The references of a --task are in the column of its name."""
+    return pick(FileSettings, {"target_field": given.get("task") or None, **given})

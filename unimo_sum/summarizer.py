@@ -7,9 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from unimo_sum.data.articles import Article, Text, articles_of
-from unimo_sum.data.settings import CleaningSettings
 from unimo_sum.decoding.writer import NetworkWriter
-from unimo_sum.endpoint.settings import EndpointSettings
 from unimo_sum.endpoint.writer import ENDPOINT_DEFAULTS, EndpointWriter, Usage
 from unimo_sum.errors import UserError
 from unimo_sum.export.comparison import Comparison
@@ -19,7 +17,9 @@ from unimo_sum.extraction.files import Rankers, read_rankers
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.settings import (
     BatchSizeSettings,
+    CleaningSettings,
     DecodingSettings,
+    EndpointSettings,
     LengthSettings,
     ModelSettings,
     RuntimeSettings,
@@ -34,8 +34,7 @@ if TYPE_CHECKING:
     from unimo_sum.model.network import Network
 
 logger = logging.getLogger(__name__)
-GROUPS = (LengthSettings, DecodingSettings, BatchSizeSettings, CleaningSettings)
-SETTINGS = frozenset(name for group in GROUPS for name in names(group))
+SETTINGS = frozenset(names(LengthSettings, DecodingSettings, BatchSizeSettings, CleaningSettings))
 OURS_FOR_TRANSFORMERS = {
     "max_length": "max_dec_len (tokens) or max_chars",
     "max_new_tokens": "max_dec_len",

@@ -5,7 +5,7 @@ from unimo_sum.runtime.startup import import_paddle_untuned
 import_paddle_untuned()
 
 from unimo_sum.batching.batch import batchify_fn
-from unimo_sum.batching.examples import convert_example
+from unimo_sum.batching.formats.base import convert_example
 from unimo_sum.batching.loader import create_data_loader
 from unimo_sum.decoding.stock_output import post_process_sum, select_sum
 from unimo_sum.metrics.paddlenlp_style import compute_metrics

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from unimo_sum.data.articles import Article
-from unimo_sum.data.settings import CleaningSettings
 from unimo_sum.errors import UserError
-from unimo_sum.settings import BatchSizeSettings, DecodingSettings, LengthSettings, pick
+from unimo_sum.settings import BatchSizeSettings, CleaningSettings, DecodingSettings, LengthSettings, pick
 from unimo_sum.summary import Summary
 from unimo_sum.text.folding import banned_pattern, fold
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unimo_sum.batching.batch import Batch, batchify_fn
-from unimo_sum.batching.packing import get_seqlens_in_batch, get_unpad_data, pack
+from unimo_sum.batching.indices import get_seqlens_in_batch, get_unpad_data, pack
 from unimo_sum.settings import BatchSettings
 from unimo_sum.text.tokenizer.layout import lay_out
 

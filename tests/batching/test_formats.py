@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from tests.stock import paddlenlp
 from tests.tiny import DECODERS, SAVED
 from unimo_sum import Summarizer, UserError
-from unimo_sum.batching.examples import convert_example
-from unimo_sum.batching.formats.base import fitted_title
+from unimo_sum.batching.formats.base import convert_example, fitted_title
 from unimo_sum.batching.formats.chat import ChatFormat
 from unimo_sum.batching.formats.seq2seq import Seq2SeqFormat
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.text.hub_codec import HubCodec
-from unimo_sum.text.instructions import clean_reply, instruction_for
+from unimo_sum.text.instructions import instruction_for
+from unimo_sum.text.replies import clean_reply
 from unimo_sum.text.tokenizer.randeng import RandengTokenizer
 
 ROW = {"content": "The ferry is back. 鹭洲渡轮复航。", "title": "Ferry back"}

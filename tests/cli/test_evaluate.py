@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.writing import write_predictions
 from unimo_sum.metrics.report import build_report
+from unimo_sum.settings import FileSettings
 
 SOURCES = ["新桥今日通车，市民出行更便捷。", "多家商场宣布降价。", "夜间有雨。"]
 TITLES = ["新桥明日通车", "商场降价", "夜间有雨"]

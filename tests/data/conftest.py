@@ -2,7 +2,7 @@ import pytest
 from openpyxl import Workbook
 
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
+from unimo_sum.settings import FileSettings
 
 
 @pytest.fixture

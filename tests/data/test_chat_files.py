@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from tests.tiny import write_rows
-from unimo_sum.data.prompts import without_request
-from unimo_sum.data.settings import FileSettings
+from unimo_sum.data.chats import without_request
+from unimo_sum.settings import FileSettings
 from unimo_sum.text.replies import is_refusal
 from unimo_sum.training.dataset import read_pairs
 

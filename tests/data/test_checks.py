@@ -2,8 +2,8 @@ import pytest
 
 from unimo_sum.data.columns import refuse_swapped
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 ARTICLE, TITLE = "新桥今日通车，全长一千二百米，市民出行更加便捷。", "新桥今日通车"
 

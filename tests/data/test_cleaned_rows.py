@@ -2,7 +2,7 @@ from pathlib import Path
 
 from unimo_sum import Summarizer
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
+from unimo_sum.settings import FileSettings
 from unimo_sum.summary import MUCH_CLEANED
 
 EXPORT = Path(__file__).parents[1] / "formats/v2/export"

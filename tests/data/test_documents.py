@@ -11,8 +11,8 @@ from tests.data.pdfs import PASSWORD, PICTURE, column, pdf, text, wrapped
 from unimo_sum.data.readers import pdf as pdf_reader
 from unimo_sum.data.readers import word
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 PARAGRAPHS = [
     "The harbour board agreed on Monday to dredge the north channel, which has been too shallow for the larger ferries "

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 ARTICLE = "新桥今日通车，全长一千二百米，市民出行更加便捷。"
 BOTH_FLAGS = "--source_field and --target_field"

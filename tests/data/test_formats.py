@@ -15,8 +15,8 @@ from unimo_sum.data.readers.doc_entries import entry_rows
 from unimo_sum.data.readers.json_rows import json_values
 from unimo_sum.data.readers.streams import MAX_ROW, MAX_TEXT
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 PAIRS = [('新桥通车, 市民说"方便"; A&B <好>', "007"), ("第一段\n第二段", "2024"), ("Rain delays the match.", "Rain")]
 ROWS = [{"content": source, "title": title} for source, title in PAIRS]

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from unimo_sum.data.reading import read_records
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.spool import spool
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 ROWS = [{"正文": "新桥今日通车", "标题": "通车"}, {"正文": None, "标题": "无文"}, {"正文": "夜市开放", "标题": None}]
 PAIRS = [("新桥今日通车", "通车"), ("", "无文"), ("夜市开放",)]

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from unimo_sum.data import spool as spool_module
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.records import Record
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.splitting import groups_of, hold_out
 from unimo_sum.data.spool import spool
 from unimo_sum.data.survey import survey
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 
 def records(rows):

@@ -12,10 +12,10 @@ from openpyxl import load_workbook
 from tests.full_disk import room_for
 from unimo_sum.data.reading import prediction_rows
 from unimo_sum.data.records import Record
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.writing import check_writable, fitting_a_sheet, write_predictions
 from unimo_sum.errors import UserError
 from unimo_sum.runtime.atomic import NO_ROOM
+from unimo_sum.settings import FileSettings
 
 TABLES = ["jsonl", "json", "csv", "tsv", "xlsx", "csv.gz"]
 AWKWARD = [

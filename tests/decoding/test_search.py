@@ -9,7 +9,7 @@ from tests.stock import load_stock, stock_generate
 from tests.tiny import SAVED, paddle, short_rows
 from unimo_sum import Summarizer
 from unimo_sum.batching.batch import Batch, batchify_fn
-from unimo_sum.batching.examples import convert_example
+from unimo_sum.batching.formats.base import convert_example
 from unimo_sum.batching.formats.unimo.cues import copy_features
 from unimo_sum.model.families.unimo.loading import load_network
 from unimo_sum.model.folder import ModelFolder

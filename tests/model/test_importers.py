@@ -14,10 +14,11 @@ from tokenizers import BertWordPieceTokenizer
 from tests.stock import load_stock, paddlenlp
 from tests.tiny import SAVED, paddle, write_rows
 from unimo_sum import UserError
+from unimo_sum.model.baidu import ON_BAIDU
 from unimo_sum.model.families.unimo.config import UnimoConfig
+from unimo_sum.model.families.unimo.importers import import_weights
 from unimo_sum.model.families.unimo.loading import load_network, save_network
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.importers import baidu_models, import_weights
 from unimo_sum.model.locate import BAIDU
 from unimo_sum.model.weights import read_arrays
 from unimo_sum.settings import pick
@@ -215,7 +216,7 @@ def test_a_task_that_the_weights_lack(folder, family, task):
         import_weights(folder)
 
 
-@pytest.mark.parametrize(("name", "model"), baidu_models().items())
+@pytest.mark.parametrize(("name", "model"), ON_BAIDU.items())
 def test_shapes_and_addresses_on_baidus_hub_are_paddlenlps(folder, name, model):
     transformers = paddlenlp()
 

@@ -11,10 +11,10 @@ from openpyxl.worksheet.table import Table
 from tests.workbooks import rewrite
 from unimo_sum.data.reading import prediction_rows, read_records
 from unimo_sum.data.records import Record
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.prediction.output import deliver
 from unimo_sum.prediction.row_warnings import WORDS, in_plain_words
 from unimo_sum.prediction.streaming import own_share
+from unimo_sum.settings import FileSettings
 from unimo_sum.summarizer import Plan, Summary
 
 SHEET = "xl/worksheets/sheet2.xml"

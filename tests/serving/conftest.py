@@ -11,7 +11,7 @@ import pytest
 from unimo_sum.serving.app import create_app
 from unimo_sum.serving.batcher import Batcher
 from unimo_sum.serving.server import http_server, listen
-from unimo_sum.serving.settings import Limits
+from unimo_sum.settings import Limits
 from unimo_sum.summarizer import Plan, Summary
 
 

@@ -15,7 +15,7 @@ import pytest
 from unimo_sum.errors import UserError
 from unimo_sum.serving import server as server_module
 from unimo_sum.serving.limits import limits_for
-from unimo_sum.serving.settings import KEY_VARIABLE
+from unimo_sum.settings import API_KEY_VARIABLE
 
 
 def refuses_connections(port):
@@ -25,7 +25,7 @@ def refuses_connections(port):
 
 def test_sigterm_finishes_the_request_in_hand_and_nothing_of_it_is_logged(export, until):
     command = [sys.executable, "-m", "unimo_sum", "serve", "--model_name_or_path", export, "--port", "0"]
-    environment = os.environ | {KEY_VARIABLE: "sesame", "PYTHONPATH": str(Path(__file__).parents[2])}
+    environment = os.environ | {API_KEY_VARIABLE: "sesame", "PYTHONPATH": str(Path(__file__).parents[2])}
     server = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     try:
         url = next(line for line in server.stdout if line.startswith("Serving on http://127.0.0.1:")).split()[-1]

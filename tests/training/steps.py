@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.tiny import short_rows
 from unimo_sum.batching.batch import Batch, batchify_fn
-from unimo_sum.batching.examples import convert_example
+from unimo_sum.batching.formats.base import convert_example
 from unimo_sum.batching.formats.unimo.format import UnimoFormat
 from unimo_sum.model.families.unimo.loading import adapt_network
 from unimo_sum.model.folder import ModelFolder

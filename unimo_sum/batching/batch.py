@@ -7,11 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unimo_sum.batching.examples import laid_out_again
-from unimo_sum.batching.indices import padded_rows, ranges, starts_of
-from unimo_sum.batching.packing import get_unpad_data, pack
+from unimo_sum.batching.indices import get_unpad_data, pack, padded_rows, ranges, starts_of
 from unimo_sum.settings import BatchSettings
-from unimo_sum.text.tokenizer.layout import Features
+from unimo_sum.text.tokenizer.layout import Features, laid_out_again
 
 PADDING_SCORE = -1e9  # PaddleNLP's value
 Ids = NDArray[np.int64]
@@ -45,12 +43,12 @@ class Batch:
     @cached_property
     def token_indices(self) -> Ids:
         """[real tokens], their places in the flattened rows."""
-        return get_unpad_data(self.segment_ids)[0]
+        return get_unpad_data(self.segment_ids).indices
 
     @cached_property
     def lengths(self) -> Ids:
         """[examples], how many tokens each has."""
-        return np.diff(get_unpad_data(self.segment_ids)[1]).astype(np.int64)
+        return np.diff(get_unpad_data(self.segment_ids).bounds).astype(np.int64)
 
     @cached_property
     def label_counts(self) -> Ids:

@@ -1,6 +1,7 @@
-"""Index arrays that move real tokens, stored one example after another, into the shapes that attention needs."""
+"""Index arrays: which examples share a row or a lane, and where their real tokens lie among the padding."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,3 +40,32 @@ def stacked(rows: Sequence[np.ndarray], filler: float) -> np.ndarray:
     table = np.full((len(rows), sizes.max()), filler, rows[0].dtype)
     table[np.arange(table.shape[1]) < sizes[:, None]] = np.concatenate(rows)
     return table
+
+
+def pack(lengths: Sequence[int], capacity: int) -> list[list[int]]:
+    """The examples of each row: longest first, each into the first row that has room."""
+    rows: list[list[int]] = []
+    for example in sorted(range(len(lengths)), key=lambda example: -lengths[example]):
+        row = next((row for row in rows if sum(lengths[other] for other in row) + lengths[example] <= capacity), None)
+        if row is None:
+            rows.append([example])
+        else:
+            row.append(example)
+    return rows
+
+
+def get_seqlens_in_batch(segment_ids: np.ndarray) -> np.ndarray:
+    """The length of every example, row after row. Segment ids number a row's examples from 1, and padding is 0."""
+    counts = np.concatenate([np.bincount(row)[1:] for row in np.asarray(segment_ids)])
+    return counts[counts > 0].astype(np.int32)
+
+
+class Unpadded(NamedTuple):
+    indices: np.ndarray  # of the real tokens in the flattened rows
+    bounds: np.ndarray  # where each example starts among them, and where the last ends
+    longest: int
+
+
+def get_unpad_data(segment_ids: np.ndarray) -> Unpadded:
+    lengths = get_seqlens_in_batch(segment_ids)
+    return Unpadded(np.flatnonzero(segment_ids), np.cumsum([0, *lengths], dtype=np.int32), int(lengths.max()))

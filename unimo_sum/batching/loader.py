@@ -8,8 +8,7 @@ import paddle
 from paddle.io import BatchSampler, DataLoader, Dataset, DistributedBatchSampler
 
 from unimo_sum.batching.batch import batchify_fn
-from unimo_sum.batching.examples import convert_example
-from unimo_sum.batching.formats.base import Format
+from unimo_sum.batching.formats.base import Format, convert_example
 from unimo_sum.settings import BatchSettings
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.layout import Features

@@ -45,7 +45,7 @@ def run(argv: Sequence[str]) -> None:
     else:
         command = command_module(argv[0])
         given = flags.parse(argv[0], command.__doc__ or "", command.SETTINGS, argv[1:])
-        if given.keys() - {"config"} - {name for group in command.SETTINGS for name in names(group)}:
+        if given.keys() - {"config", *names(*command.SETTINGS)}:
             # One file may serve several commands, so a key is unknown only if none of them has it.
             flags.check_known(given, [group for name in COMMANDS for group in command_module(name).SETTINGS])
         command.run(given)

@@ -7,10 +7,8 @@ from typing import Any
 
 from pydantic.dataclasses import dataclass
 
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.settings import MatchSettings, MetricSettings
-from unimo_sum.settings import CHECKED, names, option, pick
+from unimo_sum.settings import CHECKED, FileSettings, MatchSettings, MetricSettings, names, option, pick
 
 
 @dataclass(frozen=True, config=CHECKED)
@@ -34,7 +32,7 @@ def run(given: dict[str, Any]) -> None:
     job = pick(EvaluateSettings, given)
     if not job.predictions or not job.references:
         raise UserError("Give --predictions and --references. A table that has both may be named twice.")
-    settings = {name: given[name] for group in SETTINGS[1:] for name in names(group) if name in given}
+    settings = {name: given[name] for name in names(MetricSettings, MatchSettings, FileSettings) if name in given}
     report = evaluate(
         job.predictions,
         job.references,

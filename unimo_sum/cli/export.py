@@ -10,9 +10,8 @@ from typing import Any, Literal
 
 from pydantic.dataclasses import dataclass
 
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.settings import CHECKED, ModelSettings, RuntimeSettings, option, pick
+from unimo_sum.settings import CHECKED, FileSettings, ModelSettings, RuntimeSettings, option, pick
 
 SAMPLE_ROWS = 32
 

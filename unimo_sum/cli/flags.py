@@ -34,7 +34,7 @@ MAIN_FLAGS = {
 }
 SECRET = re.compile(r"(--[\w-]*(?:key|token|password|secret)[= ])\S+", re.I)
 POSITIONAL = {"files", "paths"}
-LEFT_TO_THE_MODEL = {*names(LengthSettings), *names(DecodingSettings)} - {"seed"}
+LEFT_TO_THE_MODEL = set(names(LengthSettings, DecodingSettings)) - {"seed"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -102,7 +102,7 @@ def parse(command: str, description: str, groups: Sequence[type], argv: Sequence
 
 
 def check_known(given: Mapping[str, Any], groups: Sequence[type]) -> None:
-    known = [name for group in groups for name in names(group)]
+    known = names(*groups)
     for key in given.keys() - {"config", *known}:
         hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(key, known, n=1))
         raise UserError(f"The --config file sets {key}, which is not a flag.{hint}")

@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.settings import MetricSettings
-from unimo_sum.settings import CHECKED, LengthSettings, UserPath, option, pick
+from unimo_sum.settings import CHECKED, FileSettings, LengthSettings, MetricSettings, UserPath, option, pick
 from unimo_sum.text.visible import visible
 
 if TYPE_CHECKING:
@@ -37,10 +35,11 @@ SETTINGS = (InspectSettings, FileSettings, LengthSettings, MetricSettings)
 def find_tokenizer(model: str | None) -> "Tokenizer | None":
     if model is None:
         return None
-    from unimo_sum.model.locate import load_tokenizer
+    from unimo_sum.model.locate import locate
+    from unimo_sum.text.tokenizer import Tokenizer
 
     try:
-        return load_tokenizer(model)
+        return Tokenizer.from_pretrained(locate(model, weights=False))
     except UserError as error:
         logger.warning("%s\nGoing on without its vocabulary.", error)
         return None

@@ -8,11 +8,13 @@ from typing import Any
 from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
-from unimo_sum.data.settings import FileSettings, SteeringColumns
-from unimo_sum.endpoint.settings import EndpointSettings
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.settings import MetricSettings
-from unimo_sum.settings import CHECKED, UserPath, option, pick
+from unimo_sum.settings import (
+    CHECKED,
+    UserPath,
+    option,
+    pick,
+)
 
 
 @dataclass(frozen=True, config=CHECKED)
@@ -27,15 +29,15 @@ class PredictSettings:
 
 SETTINGS = (
     settings.ModelSettings,
-    EndpointSettings,
+    settings.EndpointSettings,
     PredictSettings,
     settings.OutputSettings,
-    FileSettings,
-    SteeringColumns,
+    settings.FileSettings,
+    settings.SteeringColumns,
     settings.LengthSettings,
     settings.DecodingSettings,
     settings.BatchSizeSettings,
-    MetricSettings,
+    settings.MetricSettings,
     settings.RuntimeSettings,
 )
 
@@ -53,5 +55,9 @@ def run(given: dict[str, Any]) -> None:
         if job.predict_file is not None:
             predict_file(job.predict_file, output, given, job.resume)
         else:
-            records = list(read_records([{"content": job.text}], FileSettings(clean=pick(FileSettings, given).clean)))
+            records = list(
+                read_records(
+                    [{"content": job.text}], settings.FileSettings(clean=pick(settings.FileSettings, given).clean)
+                )
+            )
             predict(records, Census.of(records), output, given, job.resume)

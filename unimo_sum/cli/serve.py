@@ -6,16 +6,13 @@ unimo-sum serve --model_name_or_path checkpoints/model_best --port 8000
 from typing import Any
 
 from unimo_sum import settings
-from unimo_sum.data.settings import CleaningSettings
-from unimo_sum.endpoint.settings import EndpointSettings
-from unimo_sum.serving.settings import Limits, ServerSettings
 
 SETTINGS = (
     settings.ModelSettings,
-    EndpointSettings,
-    ServerSettings,
-    Limits,
-    CleaningSettings,
+    settings.EndpointSettings,
+    settings.ServerSettings,
+    settings.Limits,
+    settings.CleaningSettings,
     settings.LengthSettings,
     settings.DecodingSettings,
     settings.BatchSizeSettings,

@@ -10,14 +10,12 @@ from typing import Any
 from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
-from unimo_sum.data.settings import CleaningSettings
-from unimo_sum.endpoint.settings import EndpointSettings
 from unimo_sum.errors import UserError
 from unimo_sum.settings import CHECKED, UserPath, option, pick
 
 
 @dataclass(frozen=True, config=CHECKED)
-class SummarizeSettings(CleaningSettings):
+class SummarizeSettings(settings.CleaningSettings):
     """Documents"""
 
     paths: tuple[UserPath, ...] = option((), "Documents, or folders of them. - or nothing is stdin.")
@@ -29,7 +27,7 @@ class SummarizeSettings(CleaningSettings):
 
 SETTINGS = (
     SummarizeSettings,
-    EndpointSettings,
+    settings.EndpointSettings,
     settings.LengthSettings,
     settings.DecodingSettings,
     settings.BatchSizeSettings,

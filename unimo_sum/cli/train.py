@@ -7,9 +7,8 @@ import logging
 from collections import ChainMap
 from typing import Any
 
-from unimo_sum.data.settings import files_to_score
 from unimo_sum.errors import UserError
-from unimo_sum.settings import DataSettings, OutputSettings, RunSettings, pick
+from unimo_sum.settings import DataSettings, OutputSettings, RunSettings, files_to_score, pick
 from unimo_sum.training.settings import GROUPS
 
 logger = logging.getLogger(__name__)

@@ -9,10 +9,8 @@ from typing import Any
 from pydantic.dataclasses import dataclass
 
 from unimo_sum import settings
-from unimo_sum.data.settings import FileSettings, files_to_score
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.settings import MetricSettings
-from unimo_sum.settings import CHECKED, option, pick
+from unimo_sum.settings import CHECKED, files_to_score, option, pick
 
 
 @dataclass(frozen=True, config=CHECKED)
@@ -26,11 +24,11 @@ class TuneSettings:
 SETTINGS = (
     settings.ModelSettings,
     TuneSettings,
-    FileSettings,
+    settings.FileSettings,
     settings.LengthSettings,
     settings.DecodingSettings,
     settings.BatchSizeSettings,
-    MetricSettings,
+    settings.MetricSettings,
     settings.RuntimeSettings,
 )
 

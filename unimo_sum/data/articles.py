@@ -12,9 +12,8 @@ from unimo_sum.data.columns import FIELDS_WITHIN
 from unimo_sum.data.fields import SOURCES, named, plain, show_columns
 from unimo_sum.data.reading import text_of
 from unimo_sum.data.records import Record
-from unimo_sum.data.settings import SteeringColumns
 from unimo_sum.errors import UserError
-from unimo_sum.settings import DecodingSettings
+from unimo_sum.settings import DecodingSettings, SteeringColumns
 from unimo_sum.text.cleaning import clean, cleaning_notes
 
 logger = logging.getLogger(__name__)

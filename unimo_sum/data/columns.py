@@ -22,8 +22,8 @@ from unimo_sum.data.fields import (
     show_columns,
 )
 from unimo_sum.data.records import Origin, Record, Rows
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 logger = logging.getLogger(__name__)
 FIELDS_WITHIN = 1000  # rows: in JSON, the first ones may lack a field

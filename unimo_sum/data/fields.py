@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from unimo_sum.data.chats import CHATS
-from unimo_sum.data.settings import FileSettings
+from unimo_sum.settings import FileSettings
 from unimo_sum.text.folding import fold
 
 SOURCES = {"content", "source", "text", "article", "document", "body", "src", "short_text", "input", "dialogue"}

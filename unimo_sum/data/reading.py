@@ -11,10 +11,9 @@ from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
 from unimo_sum.data.cells import UNCALCULATED, cell_text
-from unimo_sum.data.chats import first_exchange, is_chat
+from unimo_sum.data.chats import PROMPTS, answer_in, first_exchange, is_chat, shared_opening, without_request
 from unimo_sum.data.columns import ROWS_JUDGED, Columns
 from unimo_sum.data.fields import FILE, FLAGS, LONE_SOURCE, LONE_TARGET, MORE_REFERENCES, PREDICTION, plain
-from unimo_sum.data.prompts import PROMPTS, answer_in, shared_opening, without_request
 from unimo_sum.data.readers import STRUCTURED, first_lines, pair_files, parallel_file, read_rows
 from unimo_sum.data.readers.documents import markup_of
 from unimo_sum.data.readers.json_rows import json_rows
@@ -22,10 +21,10 @@ from unimo_sum.data.readers.memory import ACCEPTED, frame_rows, memory_rows
 from unimo_sum.data.readers.plain import parallel_rows
 from unimo_sum.data.readers.streams import MAX_TEXT, display_name, read_pieces, suffix_of, too_long, whole_lines
 from unimo_sum.data.records import Origin, Record, Rows
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.tags import drop_tags
 from unimo_sum.errors import UserError
 from unimo_sum.runtime.log import muted
+from unimo_sum.settings import FileSettings
 from unimo_sum.text.cleaning import clean, clean_summary, is_segmented
 
 logger = logging.getLogger(__name__)

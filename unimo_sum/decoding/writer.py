@@ -9,8 +9,7 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from threading import Event
 
-from unimo_sum.batching.examples import convert_example
-from unimo_sum.batching.formats.base import Format, Prompt
+from unimo_sum.batching.formats.base import Format, Prompt, convert_example
 from unimo_sum.batching.indices import balanced
 from unimo_sum.data.articles import Article
 from unimo_sum.decoding.backend import Backend

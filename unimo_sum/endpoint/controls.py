@@ -1,7 +1,8 @@
 """An endpoint cannot be steered as it writes. So the controls are asked for in words, and checked on the reply."""
 
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.text.instructions import instruction_for, is_chinese
+from unimo_sum.text.instructions import instruction_for
+from unimo_sum.text.scripts import is_chinese
 from unimo_sum.text.sentences import whole_sentences
 from unimo_sum.writer import banned_word_in
 

@@ -17,8 +17,8 @@ from unimo_sum.errors import UserError
 from unimo_sum.postprocess.faithfulness import unsupported
 from unimo_sum.settings import BatchSizeSettings, DecodingSettings, pick
 from unimo_sum.summary import BANNED_WORD, CONTROLS_MISSED, EMPTY_REPLY, REFUSED, TOO_LONG, Summary
-from unimo_sum.text.instructions import clean_reply, is_chinese
-from unimo_sum.text.replies import is_refusal
+from unimo_sum.text.replies import clean_reply, is_refusal
+from unimo_sum.text.scripts import is_chinese
 from unimo_sum.writer import OnStep, OnSummary, Plan
 
 if TYPE_CHECKING:

@@ -110,7 +110,7 @@ def trace(step: Step) -> Traced:
 
     graphs, weights = {"step": to_onnx(step, one_step)}, weights_of(step)
     if step.encoder_graph:
-        graphs["encode"] = to_onnx(step, lambda traced, inputs: traced.encoder_graph(inputs))
+        graphs["encode"] = to_onnx(step, lambda traced, inputs: traced.encoder_graph(inputs))  # type: ignore[misc]
     for model in graphs.values():
         as_gemms(model.graph, weights)
     return Traced(graphs, dict(weights), predictions)

@@ -8,9 +8,10 @@ from unimo_sum.data.articles import Article
 from unimo_sum.errors import UserError
 from unimo_sum.extraction.choosing import extract_abstract
 from unimo_sum.extraction.quotable import MOST_CHARS, is_spoken, units_of
-from unimo_sum.extraction.ranker import FEATURES, Ranker, is_chinese
+from unimo_sum.extraction.ranker import FEATURES, Ranker
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.summary import NO_KEYWORDS, Summary
+from unimo_sum.text.scripts import are_chinese
 from unimo_sum.writer import OnStep, OnSummary, Plan
 
 # The built-in rankers' weights are rounded from those fitted to news and to meetings. But news says its point first,
@@ -71,7 +72,7 @@ class Extractor:
 def built_in_ranker(source: str) -> Ranker:
     """The one for this kind of source, with a length that suits it."""
     units = units_of(source)
-    by_pairs = is_chinese(units)
+    by_pairs = are_chinese(units)
     if not by_pairs:
         length, weights = ENGLISH
     elif is_spoken(source):

@@ -13,7 +13,7 @@ import numpy as np
 from unimo_sum.extraction.features import Terms, against_the_best, means, source_features
 from unimo_sum.extraction.quotable import Sentence, quotable_sentences, units_of
 from unimo_sum.text.numbers import DIGITS
-from unimo_sum.text.scripts import has_han
+from unimo_sum.text.scripts import are_chinese
 
 MOST_FITTED_CHARS = 5_000_000  # of all sources; more would take longer and change little
 PRIOR_SOURCES, PRIOR_UNITS = 3, 300  # how much a rare term's or unit's counts are drawn to the average
@@ -91,10 +91,6 @@ def has_number(term: str) -> bool:
     return any(map(str.isdigit, term)) or all(unit in DIGITS for unit in term.split())
 
 
-def is_chinese(units: Terms) -> bool:
-    return 2 * sum(bool(has_han(unit)) for unit in units) > len(units)
-
-
 def fit_ranker(pairs: Sequence[tuple[str, str]]) -> Ranker:
     """From sources and their abstracts, by ridge regression on each sentence's `worth`."""
     pairs = list(dict(pairs).items())  # a source that comes twice must not make its terms common
@@ -120,7 +116,7 @@ def worth(sentences: Sequence[Sentence], abstract: Terms, length: float) -> np.n
 
 def counted(rows: Sequence[tuple[list[Sentence], list[str]]], in_lines: bool) -> Ranker:
     """A ranker with all but its weights."""
-    by_pairs = is_chinese([unit for _, abstract in rows for unit in abstract])
+    by_pairs = are_chinese([unit for _, abstract in rows for unit in abstract])
     ranker = Ranker(by_pairs, in_lines, length=max(median(len(abstract) for _, abstract in rows), 1))
     having, keeping, in_sources, in_abstracts = (Counter[str]() for _ in range(4))
     for sentences, abstract in rows:

@@ -7,7 +7,6 @@ from json import dumps
 from pathlib import Path
 
 from unimo_sum.data.readers.streams import display_name
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.writing import check_writable
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.html_report import as_html
@@ -23,9 +22,8 @@ from unimo_sum.metrics.inputs import (
 )
 from unimo_sum.metrics.paddlenlp_style import check_counts
 from unimo_sum.metrics.report import Report, build_report
-from unimo_sum.metrics.settings import MatchSettings, MetricSettings
 from unimo_sum.runtime.atomic import atomic_path, check_output, refuse_existing
-from unimo_sum.settings import names, pick
+from unimo_sum.settings import FileSettings, MatchSettings, MetricSettings, pick, refuse_unknown
 
 
 def evaluate(
@@ -45,10 +43,7 @@ def evaluate(
     a text, a `Summary`, or a row's list of references. Without `sources`, those in the references' table are used.
     Keywords are named as the flags of `unimo-sum evaluate` are.
     """
-    if unknown := settings.keys() - {
-        name for group in (MetricSettings, MatchSettings, FileSettings) for name in names(group)
-    }:
-        raise TypeError(f"There is no setting {', '.join(sorted(unknown))}.")
+    refuse_unknown(settings, MetricSettings, MatchSettings, FileSettings)
     files, unit = pick(FileSettings, settings), pick(MetricSettings, settings).metric_unit
     matching = pick(MatchSettings, settings)
     json, html = path_of(json), path_of(html)

@@ -16,7 +16,7 @@ from unimo_sum.metrics.units import split_units
 from unimo_sum.metrics.wording import Wording
 from unimo_sum.postprocess.copied_spans import copied_spans
 from unimo_sum.postprocess.faithfulness import unsupported
-from unimo_sum.text.scripts import CJK, has_han
+from unimo_sum.text.scripts import CJK, are_chinese
 from unimo_sum.text.visible import visible
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def as_html(report: "Report") -> str:
         return [len(split_units(text, report.unit)) for text in texts]
 
     rows, files = report.rows, report.files
-    say = Wording(chinese=2 * sum(bool(has_han(row.references[0])) for row in rows) > len(rows))
+    say = Wording(chinese=are_chinese([row.references[0] for row in rows]))
     title = say("scores")
     if "predictions" in files and "references" in files:
         title = say("title", files["predictions"], files["references"])

@@ -10,9 +10,9 @@ from unimo_sum.data.fields import MORE_REFERENCES, PREDICTION, SOURCES, plain, s
 from unimo_sum.data.readers.streams import display_name
 from unimo_sum.data.reading import prediction_rows, read_records, tables_of, text_of
 from unimo_sum.data.records import Origin, Record
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
 from unimo_sum.metrics.faults import bare
+from unimo_sum.settings import FileSettings
 from unimo_sum.text.cleaning import clean
 
 Texts = str | os.PathLike[str] | Iterable[Any]  # a path, a table, or one value for each row

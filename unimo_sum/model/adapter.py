@@ -9,7 +9,7 @@ import numpy as np
 from safetensors import safe_open
 
 from unimo_sum.errors import UserError
-from unimo_sum.model.config import read_json, write_json
+from unimo_sum.json_files import read_json, write_json
 from unimo_sum.model.weights import ADAPTER_WEIGHTS, read_arrays, tensor_of, write_arrays
 
 ADAPTER_CONFIG = "adapter_config.json"

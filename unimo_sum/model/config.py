@@ -1,28 +1,14 @@
 """A model's config.json, before its family is known."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
 
 from unimo_sum.errors import UserError
+from unimo_sum.json_files import read_json
 
 CONFIG_FILES = ("config.json", "model_config.json", "bert_config.json")  # then early PaddleNLP's, and Google's
 BLOCK = 32  # tokens whose best stands for them all in the first pass of a step's top-k
-
-
-def read_json(file: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(file.read_bytes())
-    except ValueError as error:
-        raise UserError(f"{file} is damaged ({error}). Copy or download the model again.") from error
-    if not isinstance(content, dict):
-        raise UserError(f"{file} does not hold a JSON object. Copy or download the model again.")
-    return content
-
-
-def write_json(file: Path, content: dict[str, Any]) -> None:
-    file.write_text(json.dumps(content, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
 
 
 def config_file(folder: Path) -> Path:

@@ -16,12 +16,14 @@ from pydantic import ValidationError
 from unimo_sum import migrations
 from unimo_sum.batching.formats.base import Format
 from unimo_sum.errors import UserError
+from unimo_sum.json_files import read_json, write_json
 from unimo_sum.model.adapter import ADAPTER_CONFIG, Adapter
-from unimo_sum.model.config import config_file, read_json, read_values, write_json
+from unimo_sum.model.config import config_file, read_values
 from unimo_sum.model.locate import RANKERS_FILE, SETTINGS_FILE, TEXT_FILES, locate
 from unimo_sum.model.weights import is_weights_file
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.settings import DecodingSettings, LengthSettings
+from unimo_sum.text.sentences import is_abstract
 
 if TYPE_CHECKING:
     from unimo_sum.model.network import Network
@@ -34,6 +36,11 @@ FAMILIES = {  # the packages of model/families, and the model types of each
 SAMPLES = 256
 STEP_GRAPH = "step.onnx"
 Samples = Mapping[str, Sequence[tuple[str, str]]]  # some sources and titles of each task
+
+
+def abstract_tasks(samples: Samples) -> list[str]:
+    """The tasks most of whose summaries have several sentences."""
+    return [task for task, rows in samples.items() if 2 * sum(is_abstract(title) for _, title in rows) > len(rows)]
 
 
 class Adapted(NamedTuple):

@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unimo_sum.errors import UserError
+from unimo_sum.json_files import write_json
 from unimo_sum.model.adapter import ADAPTER_CONFIG
-from unimo_sum.model.config import CONFIG_FILES, write_json
-from unimo_sum.model.importers import BaiduModel, baidu_models
+from unimo_sum.model.baidu import ON_BAIDU, BaiduModel
+from unimo_sum.model.config import CONFIG_FILES
 from unimo_sum.model.weights import weight_files
 from unimo_sum.runtime.atomic import atomic_path
 from unimo_sum.runtime.log import hide_passwords
-from unimo_sum.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 SETTINGS_FILE, RANKERS_FILE = "unimo_sum.json", "sentence_rankers.json"
@@ -38,7 +38,7 @@ def locate(name: str, *, weights: bool = True) -> Path:
         return path
     if path.exists():
         raise UserError(f"{name} is a file. Give the model's folder: {path.parent}")
-    if model := baidu_models().get(name):
+    if model := ON_BAIDU.get(name):
         return from_baidu(name, model, weights)
     repository, _, revision = name.partition("@")
     if re.fullmatch(r"bert-(base|large)-[\w-]+", repository):
@@ -53,10 +53,6 @@ def locate(name: str, *, weights: bool = True) -> Path:
         f"There is no folder {name}. Check the path, or give a model's name, "
         "such as google-bert/bert-base-chinese or unimo-text-1.0-summary."
     )
-
-
-def load_tokenizer(name: str) -> Tokenizer:
-    return Tokenizer.from_pretrained(locate(name, weights=False))
 
 
 def from_hugging_face(name: str, revision: str | None, weights: bool) -> Path:

@@ -1,4 +1,4 @@
-"""Give back the capitals that a lower-casing tokenizer took away."""
+"""How a Latin word is written in its place: with the capitals that a tokenizer took away, and after `a` or `an`."""
 
 import re
 from collections import Counter
@@ -14,6 +14,9 @@ _SENTENCE_START = re.compile(rf"""((?:^|{_STOP})["'“‘(]*)([a-z]+)\b""")
 _NO_VOWEL = re.compile(r"([b-df-hj-np-tv-xz]{2,}?)(s?)")
 _LOWER_CASE = frozenset(["vs", "km", "kg", "cm", "mm", "ml", "mg", "ms", "bn", "st", "nd", "rd", "th", "ll", "mph"])
 _TITLES = frozenset(["mr", "mrs", "dr", "jr", "ltd", "i"])
+# Only plain words whose first letter tells their sound: not hour, unit, one, euro, mRNA, nor the "and" of "a and b".
+_VOWEL = re.compile(r"(?!eu|ewe|once|ones|into|also)(?:[aeio]|un[^aei]|up|ul)[a-z]{3,}")
+_CONSONANT = re.compile(r"[bcdfgjklmnpqrstvw][lrh]?[aeiouy][a-z]{2,}")
 
 
 def opens_sentence(text: str, offset: int) -> bool:
@@ -63,3 +66,12 @@ def _by_shape(letters: str, lone_in_chinese: bool) -> str:
 
 def capitalize_sentences(text: str) -> str:
     return _SENTENCE_START.sub(lambda match: match[1] + match[2].capitalize(), text)
+
+
+def fitting_article(word: str, following: str) -> str:
+    """`a` or `an` as the next word needs it: a model chooses before it knows which word it will copy."""
+    if word == "a" and _VOWEL.fullmatch(following):
+        return "an"
+    if word == "an" and _CONSONANT.fullmatch(following):
+        return "a"
+    return word

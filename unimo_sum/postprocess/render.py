@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from weakref import WeakKeyDictionary
 
-from unimo_sum.postprocess.a_or_an import fitting_article
-from unimo_sum.postprocess.casing import capitalize_sentences, opens_sentence, recase_new_word
+from unimo_sum.postprocess.casing import capitalize_sentences, fitting_article, opens_sentence, recase_new_word
 from unimo_sum.postprocess.source_words import SourceWords, Word, group_pieces
 from unimo_sum.postprocess.unknowns import restore_skipped
 from unimo_sum.text.scripts import has_cjk, has_han, has_latin

@@ -8,7 +8,7 @@ from typing import Protocol
 from unimo_sum.postprocess.render import render
 from unimo_sum.text.codec import Tokens
 from unimo_sum.text.hub_codec import HubCodec
-from unimo_sum.text.instructions import clean_reply
+from unimo_sum.text.replies import clean_reply
 from unimo_sum.text.scripts import has_cjk
 from unimo_sum.text.tokenizer.source import Source
 from unimo_sum.text.tokenizer.spacing import usual_gaps

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from unimo_sum.data.articles import Article
 from unimo_sum.data.fields import FILE, PREDICTION
 from unimo_sum.data.readers import DELIMITED, FOREIGN, JSON, STRUCTURED
-from unimo_sum.data.readers.documents import DOCUMENTS, markup_of
-from unimo_sum.data.readers.folder import document_names
+from unimo_sum.data.readers.documents import DOCUMENTS, document_names, markup_of
 from unimo_sum.data.readers.streams import MAX_TEXT, display_name, read_text, suffix_of
 from unimo_sum.data.records import Record
 from unimo_sum.data.writing import write_predictions

@@ -16,10 +16,8 @@ from unimo_sum.data.columns import refuse_swapped
 from unimo_sum.data.readers.streams import suffix_of
 from unimo_sum.data.reading import read_records
 from unimo_sum.data.records import Record
-from unimo_sum.data.settings import FileSettings, SteeringColumns, files_to_score
 from unimo_sum.data.writing import check_writable, fitting_a_sheet
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.prediction.journal import Journal
 from unimo_sum.prediction.output import deliver, workbook_columns
 from unimo_sum.prediction.streaming import summarize_windows
@@ -27,7 +25,15 @@ from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import check_output, claim_output, is_device, is_within, refuse_existing
 from unimo_sum.runtime.log import muted
 from unimo_sum.runtime.progress import with_progress
-from unimo_sum.settings import DecodingSettings, ModelSettings, pick
+from unimo_sum.settings import (
+    DecodingSettings,
+    FileSettings,
+    MetricSettings,
+    ModelSettings,
+    SteeringColumns,
+    files_to_score,
+    pick,
+)
 from unimo_sum.summarizer import Summarizer, Summary
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from unimo_sum.prediction.row_warnings import UNSUPPORTED, WORDS, in_plain_words
 from unimo_sum.prediction.streaming import Result
 from unimo_sum.summarizer import Plan, Summary
 from unimo_sum.summary import SHORT
-from unimo_sum.text.scripts import has_han
+from unimo_sum.text.scripts import are_chinese
 
 if TYPE_CHECKING:
     from unimo_sum.metrics.report import Report
@@ -41,11 +41,6 @@ def workbook_columns(summary: Summary, warnings: list[str], num_candidates: int,
     return {name: "\n".join(value) if isinstance(value, list) else value for name, value in added.items()}
 
 
-def is_chinese(results: Iterable[Result]) -> bool:
-    sources = [record.source for record, _ in results if record.source]
-    return 2 * sum(bool(has_han(source)) for source in sources) > len(sources)
-
-
 def row_name(record: Record, place: int) -> RowName:
     """What a user finds the row by: its number in a sheet, its file in a folder, or else its place in the output."""
     if isinstance(record.row, SheetRow):
@@ -66,7 +61,7 @@ def deliver(results: Iterable[Result], path: str, plan: Plan, metric_unit: str |
     scored: list[tuple[str, tuple[str, ...], str, bool]] = []
     is_workbook, remaining, rows, decoding = suffix_of(path) == ".xlsx", iter(results), 0, plan.decoding
     head = list(islice(remaining, LANGUAGE_WITHIN if is_workbook else 0))
-    chinese = is_chinese(head)
+    chinese = are_chinese([record.source for record, _ in head if record.source])
 
     def described(record: Record, summary: Summary) -> tuple[Record, dict[str, Any]]:
         nonlocal rows

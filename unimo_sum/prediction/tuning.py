@@ -9,11 +9,10 @@ import numpy as np
 
 from unimo_sum.data.records import Record
 from unimo_sum.metrics.rouge import best_rouge
-from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.metrics.units import choose_unit, split_units
 from unimo_sum.model.folder import SETTINGS_FILE, ModelFolder, write_settings
 from unimo_sum.runtime.progress import show_progress
-from unimo_sum.settings import DecodingSettings, RuntimeSettings, pick
+from unimo_sum.settings import DecodingSettings, MetricSettings, RuntimeSettings, pick
 from unimo_sum.summarizer import Plan, Summarizer, Summary
 
 logger = logging.getLogger(__name__)

@@ -11,16 +11,16 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from unimo_sum.errors import UserError
-from unimo_sum.serving.settings import KEY_VARIABLE, ServerSettings
+from unimo_sum.settings import API_KEY_VARIABLE, ServerSettings
 
 REFUSAL = "This server has no API key, so it answers only this machine's own names. Add others with --allowed_hosts."
 
 
 def given_key(settings: ServerSettings) -> str | None:
-    key = os.environ.get(KEY_VARIABLE) if settings.api_key is None else settings.api_key
+    key = os.environ.get(API_KEY_VARIABLE) if settings.api_key is None else settings.api_key
     # An empty key is most often a shell variable that was never set, and must not open the server to all.
     if key is not None and not re.fullmatch("[!-~]+", key):
-        raise UserError(f"The API key is empty, or has spaces or non-ASCII text. Mend --api_key or {KEY_VARIABLE}.")
+        raise UserError(f"The API key is empty, or has spaces or non-ASCII text. Mend --api_key or {API_KEY_VARIABLE}.")
     return key
 
 

@@ -31,7 +31,7 @@ from unimo_sum.serving.schemas import (
     SummarizeResponse,
     settings_of,
 )
-from unimo_sum.serving.settings import Limits
+from unimo_sum.settings import Limits
 
 logger = logging.getLogger(__name__)
 BODY_SECONDS = 30  # so that a stalled upload cannot hold up a shutdown

@@ -5,8 +5,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from unimo_sum.errors import UserError
-from unimo_sum.serving.settings import Limits
-from unimo_sum.settings import pick
+from unimo_sum.settings import Limits, pick
 from unimo_sum.summarizer import Plan
 
 PAGE_CANDIDATES = 4

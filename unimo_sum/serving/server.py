@@ -17,8 +17,7 @@ from unimo_sum.serving.access import given_key, is_loopback
 from unimo_sum.serving.app import create_app
 from unimo_sum.serving.batcher import Batcher
 from unimo_sum.serving.limits import limits_for
-from unimo_sum.serving.settings import KEY_VARIABLE, ServerSettings
-from unimo_sum.settings import pick
+from unimo_sum.settings import API_KEY_VARIABLE, ServerSettings, pick
 from unimo_sum.summarizer import Summarizer
 
 logger = logging.getLogger(__name__)
@@ -62,7 +61,7 @@ def serve(given: Mapping[str, Any]) -> None:
             logger.info(
                 "API key: %s\nIt is shown only now, and lasts until the server stops. To keep one, set %s.",
                 api_key,
-                KEY_VARIABLE,
+                API_KEY_VARIABLE,
             )
         app = create_app(batcher, limits, api_key, (settings.host, *settings.allowed_hosts))
         server = http_server(app, settings.grace_seconds)

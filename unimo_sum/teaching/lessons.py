@@ -15,10 +15,9 @@ from unimo_sum.data.spool import Pairs, spool
 from unimo_sum.errors import UserError
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.progress import with_progress
-from unimo_sum.settings import DecodingSettings, RunSettings, RuntimeSettings, pick
+from unimo_sum.settings import DecodingSettings, RunSettings, RuntimeSettings, TeacherSettings, pick
 from unimo_sum.summary import NO_REPLY
 from unimo_sum.teaching.notebook import NOTEBOOK_FILE, key_of
-from unimo_sum.teaching.settings import TeacherSettings
 from unimo_sum.teaching.teacher import Lesson, Teacher
 
 logger = logging.getLogger(__name__)

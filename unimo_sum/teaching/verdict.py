@@ -7,9 +7,8 @@ from typing import Any
 
 from unimo_sum.data.spool import Pairs
 from unimo_sum.metrics.report import Report, build_report, compare_systems
-from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.model.card import as_text
-from unimo_sum.settings import RuntimeSettings, pick
+from unimo_sum.settings import MetricSettings, RuntimeSettings, pick
 from unimo_sum.summarizer import Summarizer
 from unimo_sum.teaching.lessons import Taught
 

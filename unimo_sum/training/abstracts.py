@@ -8,10 +8,8 @@ from unimo_sum.decoding.constraints.combined import LONG_PHRASE
 from unimo_sum.errors import UserError
 from unimo_sum.extraction.files import Rankers, read_rankers
 from unimo_sum.extraction.ranker import fit_ranker
-from unimo_sum.model.folder import Adapted, ModelFolder
+from unimo_sum.model.folder import Adapted, ModelFolder, Samples, abstract_tasks
 from unimo_sum.settings import DecodingSettings, LengthSettings, pick
-from unimo_sum.text.sentences import is_abstract
-from unimo_sum.training.dataset import Samples
 
 WRITABLE = 75  # percent of the abstracts that the ban on repeats leaves possible
 EXTRACTIVE = (
@@ -19,11 +17,6 @@ EXTRACTIVE = (
     "With --extractive false the network learns to write them, which takes far more pairs and time."
 )
 TRANSCRIPTS = "The sources read as transcripts. Their abstracts will keep the speakers' slips: edit them before use."
-
-
-def abstract_tasks(samples: Samples) -> list[str]:
-    """The tasks most of whose summaries have several sentences."""
-    return [task for task, rows in samples.items() if 2 * sum(is_abstract(title) for _, title in rows) > len(rows)]
 
 
 def recipe_quotes(recipe: Mapping[str, Any]) -> bool:

@@ -14,12 +14,13 @@ import numpy as np
 from unimo_sum.data.columns import refuse_swapped
 from unimo_sum.data.reading import Data, read_records
 from unimo_sum.data.records import Record
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.data.splitting import groups_of, hold_out, well_supported
 from unimo_sum.data.spool import Pairs, spool
 from unimo_sum.errors import UserError
+from unimo_sum.model.folder import Samples
 from unimo_sum.runtime.atomic import writing
 from unimo_sum.runtime.startup import import_paddle, quietly
+from unimo_sum.settings import FileSettings
 from unimo_sum.teaching.lessons import UNTITLED, Lessons, counted
 from unimo_sum.training.learnt import unlearnt_rows
 
@@ -29,7 +30,6 @@ HELD_OUT_SHARE, HELD_OUT_ROWS = 0.05, 500
 ROWS_TO_COMPARE, SHARE_TO_COMPARE = 20, 0.2  # held out to compare with the starting model, and at most this share
 FEWEST_TO_SPARE = 30  # a fifth of fewer rows could not show even the widest gap between two models
 SMALL_FILE = 500  # rows; fewer were most likely picked or corrected by hand, and none can be spared
-Samples = dict[str, list[tuple[str, str]]]  # sources and titles, by task
 
 
 @dataclass(frozen=True)

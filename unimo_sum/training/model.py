@@ -43,7 +43,7 @@ class Model(paddle.nn.Layer):
         self._summarizes, self._saved_to = folder.summarizes, set[Path]()
         self.format = self._adapted.format.following(settings.lengths, settings.decoding)
         flat = settings.flat()
-        self.args = Namespace(**{name: flat[name] for group in GROUPS for name in groups.names(group)})
+        self.args = Namespace(**{name: flat[name] for name in groups.names(*GROUPS)})
         self.network = self._adapted.network(settings.lengths.max_seq_len)
         self.network.set_rates(settings.optimizer)
         self.eval()
@@ -51,8 +51,7 @@ class Model(paddle.nn.Layer):
     @classmethod
     def from_pretrained(cls, model_name_or_path: str | os.PathLike[str], **settings: Any) -> "Model":
         """The model as `train` would start from it, in evaluation mode. The settings are named as the flags are."""
-        if unknown := settings.keys() - {name for group in GROUPS for name in groups.names(group)}:
-            raise TypeError(f"There is no setting {', '.join(sorted(unknown))}.")
+        groups.refuse_unknown(settings, *GROUPS)
         folder = ModelFolder.open(os.fspath(model_name_or_path))
         if folder.is_export:
             raise UserError(f"{folder.path} is an export, which cannot be trained. Give the checkpoint it came from.")

@@ -22,14 +22,14 @@ from unimo_sum.errors import UserError
 from unimo_sum.extraction.files import Rankers
 from unimo_sum.extraction.quotable import is_spoken
 from unimo_sum.model.card import read_card
-from unimo_sum.model.folder import Adapted, ModelFolder
+from unimo_sum.model.folder import Adapted, ModelFolder, Samples, abstract_tasks
 from unimo_sum.prediction.tuning import options_for
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.startup import thread_count
 from unimo_sum.settings import DataSettings, DecodingSettings, LengthSettings, RunSettings, pick
 from unimo_sum.teaching.lessons import Lessons, Taught
 from unimo_sum.training import abstracts, dataset, run_file
-from unimo_sum.training.dataset import Samples, Split
+from unimo_sum.training.dataset import Split
 from unimo_sum.training.learnt import NONE, Learnt, checksums_of
 from unimo_sum.training.lengths import TokenLengths
 from unimo_sum.training.run_folder import DEV_SUMMARIES, State, check_same_run, read_state
@@ -80,7 +80,7 @@ class Start:
     @classmethod
     def of(cls, name: str, request: Request, samples: Samples, is_new: bool) -> "Start":
         folder = ModelFolder.open(name) if Path(name).is_dir() else None
-        tasks = abstracts.abstract_tasks(samples)
+        tasks = abstract_tasks(samples)
         only_abstracts = len(tasks) == len(samples)
         if "extractive" in request.given:
             quotes = request.settings.decoding.extractive

@@ -24,7 +24,7 @@ from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import is_within, refuse_existing, resolved
 from unimo_sum.runtime.log import kept_warnings, log_to_stderr
 from unimo_sum.runtime.startup import start_paddle
-from unimo_sum.settings import names
+from unimo_sum.settings import names, refuse_unknown
 from unimo_sum.summarizer import Summarizer
 from unimo_sum.training.checkpoints import Checkpoints
 from unimo_sum.training.closing import closing_lines
@@ -34,7 +34,7 @@ from unimo_sum.training.monitor import Callback, Monitor, print_args
 from unimo_sum.training.preparation import Prepared, Request, prepare
 from unimo_sum.training.run_file import checksums
 from unimo_sum.training.run_folder import DEV_SUMMARIES, RunFolder
-from unimo_sum.training.settings import NAMES, RepeatSettings, TrainingSettings, changed_from_defaults
+from unimo_sum.training.settings import GROUPS, NAMES, RepeatSettings, TrainingSettings, changed_from_defaults
 
 logger = logging.getLogger(__name__)
 OWN_TO_A_MACHINE = {
@@ -102,8 +102,7 @@ def train_and_explain(
 
 
 def request_of(rows: Data | None, eval_data: Data | None, config: str | None, settings: dict[str, Any]) -> Request:
-    if unknown := settings.keys() - NAMES:
-        raise TypeError(f"There is no setting {', '.join(sorted(unknown))}.")
+    refuse_unknown(settings, *GROUPS)
     flags = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in settings.items()}
     for name, data in (("train_file", rows), ("eval_file", eval_data)):
         if data is not None:  # rows in memory take the place of a file that the config names

@@ -9,25 +9,14 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass as checked
 
 from unimo_sum import settings as groups
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
-from unimo_sum.metrics.settings import MetricSettings
 from unimo_sum.settings import CHECKED, names, option, pick
-from unimo_sum.teaching.settings import TeacherSettings
 
 DECIDING = {  # the settings that decide the weights, and which of them are the best
-    name
-    for group in (
-        groups.NetworkSettings,
-        groups.VocabularySettings,
-        groups.LengthSettings,
-        groups.BatchSizeSettings,
-        groups.BatchSettings,
-        groups.OptimizerSettings,
-    )
-    for name in names(group)
-    if name != "recompute"  # which changes no number, and is the cure for running out of memory
-} | {"min_overlap", "tasks", "drop_tags", "eval_fraction", "max_eval_samples", "seed", "instruction"}
+    *names(groups.NetworkSettings, groups.VocabularySettings, groups.LengthSettings),
+    *names(groups.BatchSizeSettings, groups.BatchSettings, groups.OptimizerSettings),
+    *("min_overlap", "tasks", "drop_tags", "eval_fraction", "max_eval_samples", "seed", "instruction"),
+} - {"recompute"}  # which changes no number, and is the cure for running out of memory
 
 
 @checked(frozen=True, config=CHECKED)
@@ -44,10 +33,10 @@ class RepeatSettings:
 class TrainingSettings:
     model: groups.ModelSettings
     data: groups.DataSettings
-    teaching: TeacherSettings
+    teaching: groups.TeacherSettings
     run: groups.RunSettings
     output: groups.OutputSettings
-    files: FileSettings
+    files: groups.FileSettings
     network: groups.NetworkSettings
     vocabulary: groups.VocabularySettings
     lengths: groups.LengthSettings
@@ -55,7 +44,7 @@ class TrainingSettings:
     batching: groups.BatchSettings
     optimizer: groups.OptimizerSettings
     decoding: groups.DecodingSettings
-    metrics: MetricSettings
+    metrics: groups.MetricSettings
     runtime: groups.RuntimeSettings
     repeat: RepeatSettings
 
@@ -89,7 +78,7 @@ class TrainingSettings:
 
 
 GROUPS = tuple(get_type_hints(TrainingSettings).values())
-NAMES = frozenset(name for group in GROUPS for name in names(group))
+NAMES = frozenset(names(*GROUPS))
 
 
 def changed_from_defaults(values: Mapping[str, Any]) -> dict[str, Any]:

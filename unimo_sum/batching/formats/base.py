@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unimo_sum.errors import UserError
+from unimo_sum.json_files import read_json
 from unimo_sum.postprocess.spelling import Speller
 from unimo_sum.settings import DecodingSettings, LengthSettings
 from unimo_sum.text.codec import Codec, Encoding, Tokens
 from unimo_sum.text.sentences import cut_at_sentence
-from unimo_sum.text.tokenizer.files import read_json
-from unimo_sum.text.tokenizer.layout import Features
+from unimo_sum.text.tokenizer import Tokenizer
+from unimo_sum.text.tokenizer.layout import Features, laid_out_again
 
 NOTHING, NO_PLACE = -1, -2  # ids that pad: before the start of a summary, and past the end of a source
 SHORTEST_SOURCE = 8  # tokens that the limits must leave for it
@@ -148,6 +149,33 @@ class Format(ABC):
     def price(self, prompt: Prompt, settings: DecodingSettings, columns: Mapping[int, int]) -> Price | None:
         """What the format charges for a beam's choices, which start with the tokens of `columns`."""
         return None
+
+
+def convert_example(
+    example: Mapping[str, Any],
+    tokenizer: Tokenizer | Format,
+    max_seq_len: int = 512,
+    max_target_len: int = 128,
+    mode: str = "train",
+) -> Features:
+    """The features of `content` and `title`, with the positions that predict and their labels.
+
+    With a tokenizer, ours or a stock one, they are those of PaddleNLP's example. With a model's format, they are that
+    model's own.
+    """
+    if isinstance(tokenizer, Format):
+        return tokenizer.features(example, max_seq_len, max_target_len, mode)
+    # A stock tokenizer asserts that these lengths fit, even those of parts that are not there.
+    limits: dict[str, Any] = {"max_seq_len": max_seq_len, "max_title_len": 0}
+    if mode == "test":
+        features = tokenizer.gen_encode(
+            example["content"], max_target_len=0, add_start_token_for_decoding=True, **limits
+        )
+        return features | ({"title": example["title"]} if example.get("title") else {})
+    features = tokenizer.gen_encode(
+        example["content"], target=example["title"], max_target_len=max_target_len, return_length=True, **limits
+    )
+    return features | laid_out_again(features, with_mask=False)
 
 
 def fitted_title(codec: Codec, title: str, most: int) -> Encoding:

@@ -14,12 +14,12 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from unimo_sum.batching.formats import base
 from unimo_sum.batching.formats.base import Feed, Format, Passage, Prompt
 from unimo_sum.errors import UserError
+from unimo_sum.json_files import read_json
 from unimo_sum.postprocess.spelling import ByteSpeller
 from unimo_sum.settings import DecodingSettings, LengthSettings, check_positions
 from unimo_sum.text.codec import Tokens
 from unimo_sum.text.hub_codec import HubCodec
 from unimo_sum.text.instructions import instruction_for
-from unimo_sum.text.tokenizer.files import read_json
 from unimo_sum.text.tokenizer.layout import HIDDEN, Features
 
 QUESTION, ANSWER = "USERS_TURN", "MODELS_TURN"  # the template never sees a user's text, only these in its place

@@ -11,13 +11,13 @@ from unimo_sum.batching.formats import base
 from unimo_sum.batching.formats.base import Feed, Format, Passage, Prompt
 from unimo_sum.batching.formats.unimo.feed import UnimoFeed
 from unimo_sum.errors import UserError
+from unimo_sum.json_files import read_json
 from unimo_sum.postprocess.spelling import ByteSpeller, SourceSpeller, Speller
 from unimo_sum.settings import DecodingSettings, LengthSettings, check_positions
 from unimo_sum.text.codec import Tokens
 from unimo_sum.text.hub_codec import HubCodec
 from unimo_sum.text.instructions import instruction_for
 from unimo_sum.text.tokenizer import Tokenizer
-from unimo_sum.text.tokenizer.files import read_json
 from unimo_sum.text.tokenizer.layout import Features, lay_out
 from unimo_sum.text.tokenizer.randeng import RandengTokenizer
 from unimo_sum.text.tokenizer.source import read_source

@@ -13,8 +13,7 @@ from pathlib import Path
 from unimo_sum.data.fields import header_score
 from unimo_sum.data.readers.delimited import DELIMITERS, delimited_rows, split
 from unimo_sum.data.readers.doc_entries import DOC_START, entry_rows
-from unimo_sum.data.readers.documents import DOCUMENTS, starts_page
-from unimo_sum.data.readers.folder import document_row, folder_rows
+from unimo_sum.data.readers.documents import DOCUMENTS, document_row, folder_rows, starts_page
 from unimo_sum.data.readers.json_rows import json_rows
 from unimo_sum.data.readers.parquet import parquet_rows
 from unimo_sum.data.readers.plain import line_rows, target_file
@@ -22,8 +21,8 @@ from unimo_sum.data.readers.streams import ENCODING_CURE, MAX_ROW, display_name,
 from unimo_sum.data.readers.tables import HEADER_WITHIN
 from unimo_sum.data.readers.workbook import workbook_rows
 from unimo_sum.data.records import Rows
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 JSON_LINES = {".jsonl", ".ndjson"}
 JSON = {".json", *JSON_LINES}

@@ -11,8 +11,8 @@ from unimo_sum.data.fields import PREDICTION
 from unimo_sum.data.readers.streams import MAX_ROW, whole_lines
 from unimo_sum.data.readers.tables import HEADER_WITHIN, Cells, find_header, split_header, table_rows
 from unimo_sum.data.records import Rows
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 DELIMITERS = "\t,;|"
 NO_ROW = re.compile(r"```[a-z]*|\s+")  # blank, or the fence around a table from a chatbot

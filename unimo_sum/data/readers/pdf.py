@@ -1,4 +1,4 @@
-"""The text of a PDF. PDFium gives each character and its place, and `page_layout` makes paragraphs of them."""
+"""The text of a PDF. PDFium gives each character and its place, and `pdf_paragraphs` joins them."""
 
 import logging
 import math
@@ -11,7 +11,7 @@ from ctypes import c_double
 from itertools import pairwise
 from typing import Any
 
-from unimo_sum.data.readers.page_layout import Box, Glyph, Page, paragraphs_of
+from unimo_sum.data.readers.pdf_paragraphs import Box, Glyph, Page, paragraphs_of
 from unimo_sum.data.readers.streams import MAX_TEXT, open_bytes
 from unimo_sum.errors import UserError
 

@@ -9,8 +9,8 @@ from typing import Any
 from unimo_sum.data.cells import cell_text, unguard_formula
 from unimo_sum.data.fields import PREDICTION, column_names, header_score, is_numbered
 from unimo_sum.data.records import Rows
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 Cells = Iterator[tuple[int, Sequence[Any]]]
 HEADER_WITHIN = 30  # rows

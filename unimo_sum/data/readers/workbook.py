@@ -16,8 +16,8 @@ from unimo_sum.data.fields import LONE_SOURCE, plain
 from unimo_sum.data.readers.streams import MAX_ROW, open_bytes
 from unimo_sum.data.readers.tables import HEADER_WITHIN, Cells, filled, find_header, split_header, table_rows
 from unimo_sum.data.records import Rows
-from unimo_sum.data.settings import FileSettings
 from unimo_sum.errors import UserError
+from unimo_sum.settings import FileSettings
 
 logger = logging.getLogger(__name__)
 MAX_UNPACKED = 500_000_000  # bytes of XML

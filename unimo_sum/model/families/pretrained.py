@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from unimo_sum.errors import UserError
+from unimo_sum.json_files import read_json, write_json
 from unimo_sum.model.adapter import Adapter, Factors, factor_names, fingerprint, new_factors
-from unimo_sum.model.config import read_json, write_json
 from unimo_sum.model.folder import Adapted, ModelFolder, Samples
 from unimo_sum.model.locate import TEXT_FILES
 from unimo_sum.model.weights import Weights, read_weights, write_arrays

@@ -1,11 +1,11 @@
 """A tokenizer's folder: vocab.txt and tokenizer_config.json, as PaddleNLP, Hugging Face BERT or we write them."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
 
 from unimo_sum.errors import UserError
+from unimo_sum.json_files import read_json, write_json
 
 FORMAT_KEY, FORMAT_VERSION = "unimo_sum_format", 1
 TOKEN_OPTIONS = ("unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
@@ -51,7 +51,7 @@ def write_folder(folder: Path, vocab: dict[str, int], options: dict[str, Any]) -
     config |= {"tokenizer_class": "UNIMOTokenizer", FORMAT_KEY: FORMAT_VERSION}
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "vocab.txt").write_bytes("".join(f"{token}\t{index}\n" for token, index in vocab.items()).encode())
-    (folder / "tokenizer_config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+    write_json(folder / "tokenizer_config.json", config)
     for stale in ("special_tokens_map.json", "added_tokens.json"):  # they would override what was just written
         (folder / stale).unlink(missing_ok=True)
 
@@ -85,13 +85,3 @@ def _read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8. Save it as UTF-8, or restore it.") from None
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(_read_text(path)) if path.is_file() else {}
-    except json.JSONDecodeError:
-        content = None
-    if not isinstance(content, dict):
-        raise UserError(f"{path} is not a JSON object. Mend or restore it.")
-    return content

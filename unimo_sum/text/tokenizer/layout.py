@@ -80,3 +80,9 @@ def as_batch_of_one(features: Features) -> Features:
     if "attention_mask" in features:
         arrays["attention_mask"] = features["attention_mask"][None, None]  # [1, 1, length, length]
     return features | arrays
+
+
+def laid_out_again(features: Features, with_mask: bool = True) -> Features:
+    """All the features, from `input_ids` and `token_type_ids` alone."""
+    ids, start = list(features["input_ids"]), list(features["token_type_ids"]).count(0)
+    return lay_out(ids[:start], ids[start:], with_mask=with_mask)

@@ -9,10 +9,9 @@ from pydantic import Field, PositiveInt
 from pydantic.dataclasses import dataclass
 
 from unimo_sum.errors import UserError
-from unimo_sum.model.config import write_json
-from unimo_sum.model.folder import Samples
+from unimo_sum.json_files import write_json
+from unimo_sum.model.folder import Samples, abstract_tasks
 from unimo_sum.settings import NetworkSettings, Objective
-from unimo_sum.text.sentences import is_abstract
 from unimo_sum.text.tokenizer import Tokenizer
 
 
@@ -91,9 +90,7 @@ def with_tasks(config: UnimoConfig, tasks: Sequence[str], samples: Samples) -> U
     if config.tasks and not tasks:
         raise UserError(f"This model was trained with --tasks {' '.join(config.tasks)}. Give --tasks to train it on.")
     abstracts = [task for task in config.abstract_tasks if task not in samples and (task or not tasks)]
-    abstracts += [
-        task for task, rows in samples.items() if 2 * sum(is_abstract(title) for _, title in rows) > len(rows)
-    ]
+    abstracts += abstract_tasks(samples)
     return replace(config, tasks=tuple(dict.fromkeys([*config.tasks, *tasks])), abstract_tasks=tuple(abstracts))
 
 

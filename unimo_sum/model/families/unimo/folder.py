@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 from unimo_sum.batching.formats.unimo.format import UnimoFormat
 from unimo_sum.errors import UserError
 from unimo_sum.model.families.unimo.config import UnimoConfig, changed_config, with_tasks, write_config
+from unimo_sum.model.families.unimo.importers import with_defaults
 from unimo_sum.model.folder import Adapted, ModelFolder, Samples
-from unimo_sum.model.importers import importer
-from unimo_sum.model.importers.unimo import UNTUNED_UNIMO
 from unimo_sum.settings import NetworkSettings, VocabularySettings, check_positions, pick
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
@@ -18,6 +17,7 @@ from unimo_sum.text.tokenizer.vocabulary import build_tokenizer, extend_vocab, p
 if TYPE_CHECKING:
     from unimo_sum.model.network import Network
 
+UNTUNED_UNIMO = ("unimo-text-1.0", "unimo-text-1.0-large")
 RECIPE_LAYERS = 12  # of the models that the recipes are written for
 
 
@@ -27,7 +27,7 @@ class Folder(ModelFolder):
 
     @staticmethod
     def config_of(values: Mapping[str, Any]) -> UnimoConfig:
-        return pick(UnimoConfig, importer(values["model_type"]).DEFAULTS | values)
+        return pick(UnimoConfig, with_defaults(values))
 
     @property
     def summarizes(self) -> bool:

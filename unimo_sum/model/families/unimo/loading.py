@@ -8,9 +8,9 @@ import numpy as np
 
 from unimo_sum.model.families.unimo.config import UnimoConfig, changed_config, write_config
 from unimo_sum.model.families.unimo.copy_head import new_copy_head
+from unimo_sum.model.families.unimo.importers import TIED_DECODER, WORD_EMBEDDINGS, import_weights
 from unimo_sum.model.families.unimo.network import WINDOW_STEPS, Unimo
 from unimo_sum.model.folder import ModelFolder
-from unimo_sum.model.importers import TIED_DECODER, WORD_EMBEDDINGS, import_weights
 from unimo_sum.model.weights import Weights, tensor_of, write_arrays
 from unimo_sum.settings import NetworkSettings
 from unimo_sum.text.tokenizer import Tokenizer

@@ -1,16 +1,12 @@
-"""ERNIE 1.0 and 3.0, as PaddleNLP or Transformers saves them: a BERT that may add a task's embedding to a token."""
+"""The models that are fetched from Baidu's hub, by PaddleNLP's names for them."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 
-from unimo_sum.errors import UserError
-from unimo_sum.model.importers import BaiduModel, bert
-from unimo_sum.model.weights import Weights, rename
-
-DEFAULTS = bert.DEFAULTS
-TOKEN_TYPES, TASK_TYPES = (f"unimo.embeddings.{kind}_type_embeddings.weight" for kind in ("token", "task"))
+class BaiduModel(NamedTuple):
+    weights: str  # the two files' paths on the hub
+    vocabulary: str
+    config: dict[str, object]  # the hub has no config.json
 
 
 def ernie_3(size: str, layers: int, hidden: int, heads: int, tasks: int = 16) -> BaiduModel:
@@ -40,7 +36,32 @@ ERNIE_1 = BaiduModel(
         "type_vocab_size": 2,
     },
 )
+UNIMO: dict[str, object] = {"model_type": "unimo", "architectures": ["UNIMOLMHeadModel"]}
+UNIMO_LARGE = UNIMO | {
+    "vocab_size": 12800,
+    "hidden_size": 1024,
+    "num_hidden_layers": 24,
+    "num_attention_heads": 16,
+    "intermediate_size": 4096,
+    "max_position_embeddings": 512,
+    "unk_token_id": 12088,  # for PaddleNLP, should it be given the folder
+}
+UNIMO_TASKS = (
+    "summary",
+    "lcsts-new",
+    "dureader_qg",
+    "question-generation",
+    "question-generation-full_domain",
+    "question-generation-dureader_qg",
+)
 ON_BAIDU = {
+    **{
+        name: BaiduModel(f"unimo/{name}.pdparams", "unimo/unimo-text-1.0-vocab.txt", UNIMO)
+        for name in ("unimo-text-1.0", *(f"unimo-text-1.0-{task}" for task in UNIMO_TASKS))
+    },
+    "unimo-text-1.0-large": BaiduModel(
+        "unimo/unimo-text-1.0-large.pdparams", "unimo/unimo-text-1.0-large-vocab.txt", UNIMO_LARGE
+    ),
     "ernie-1.0": ERNIE_1,
     "ernie-1.0-base-zh": ERNIE_1,
     "ernie-3.0-xbase-zh": ernie_3("xbase", layers=20, hidden=1024, heads=16),
@@ -50,18 +71,3 @@ ON_BAIDU = {
     "ernie-3.0-micro-zh": ernie_3("micro", layers=4, hidden=384, heads=12),
     "ernie-3.0-nano-zh": ernie_3("nano", layers=4, hidden=312, heads=12),
 }
-
-
-def convert_weights(weights: Weights, values: Mapping[str, Any]) -> Weights:
-    weights = bert.convert_weights(rename(weights, [(r"^ernie\.", "bert.")]), values)
-    if values.get("use_task_id"):
-        task = values.get("task_id", 0)
-        try:
-            # Every token has the same task, so its embedding can be part of each token type's.
-            weights[TOKEN_TYPES] = np.add(weights[TOKEN_TYPES], weights.pop(TASK_TYPES)[int(task)], dtype=np.float32)
-        except (LookupError, TypeError, ValueError) as error:
-            raise UserError(
-                f"The model's config.json sets use_task_id, but its weights have no embedding that fits task {task}. "
-                "The files are not from the same model."
-            ) from error
-    return weights
