@@ -44,7 +44,7 @@ OURS_FOR_TRANSFORMERS = {
     "truncation": "nothing: a long source is always shortened, to max_seq_len",
     "bad_words_ids": "banned_words",
 }
-WINDOW_BATCHES = 32  # rows are sorted by length within this many batches
+CHUNK_BATCHES = 32  # a chunk is the rows that are read ahead, and sorted by length together
 
 
 class Summarizer:
@@ -91,7 +91,9 @@ class Summarizer:
         writer = NetworkWriter.open(folder, runtime) if folder.has_network else None
         summarizer = cls(writer, {**folder.settings, **given}, Extractor(read_rankers(folder.path)), folder)
         if not (summarizer.plan().decoding.extractive or folder.summarizes):
-            logger.warning("This base model has not been trained to summarize. Fine-tune it first, with train.py.")
+            logger.warning(
+                "This base model has not been trained to summarize. Fine-tune it first, with `unimo-sum train`."
+            )
         return summarizer
 
     @classmethod
@@ -119,8 +121,8 @@ class Summarizer:
         """As `summarize`, reading only a few hundred texts ahead."""
         plan = self.plan(**settings)
         remaining = articles_of(texts, plan.clean)
-        while window := list(islice(remaining, plan.batch_size * WINDOW_BATCHES)):
-            yield from self.run(window, plan)
+        while chunk := list(islice(remaining, plan.batch_size * CHUNK_BATCHES)):
+            yield from self.run(chunk, plan)
 
     def export(
         self,
@@ -177,7 +179,7 @@ class Summarizer:
         on_step: OnStep = lambda: None,
         keep: OnSummary = lambda row, summary: None,
     ) -> list[Summary]:
-        """The summaries of one window of clean texts.
+        """The summaries of one chunk of clean texts.
 
         As each is done, `keep` gets it and `on_summary` is called. `on_step` runs between pieces of work.
         """
@@ -187,7 +189,12 @@ class Summarizer:
                 'Load it in the worker, or start workers with multiprocessing.get_context("spawn").'
             )
         articles = [Article(text) if isinstance(text, str) else text for text in texts]
-        return self._writer_for(plan).write(articles, plan, lambda *done: (keep(*done), on_summary()), on_step)
+
+        def done(row: int, summary: Summary) -> None:
+            keep(row, summary)
+            on_summary()
+
+        return self._writer_for(plan).write(articles, plan, done, on_step)
 
 
 def checked_names(settings: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unimo_sum.errors import UserError
 from unimo_sum.text.centrality import centrality
 from unimo_sum.text.sentences import split_sentences
 from unimo_sum.text.tokenizer import Tokenizer
@@ -82,8 +81,3 @@ def test_centrality_is_the_sum_of_pairwise_cosines(sentences):
     vectors = list(map(unit_vector, sentences))
     expected = [sum(a * b for v in vectors if v is not u for a, b in zip(u, v, strict=True)) for u in vectors]
     assert centrality(list(map(Counter, sentences))) == pytest.approx(expected, abs=1e-9)
-
-
-def test_an_unknown_strategy_is_refused():
-    with pytest.raises(UserError, match="truncate or select"):
-        read_source("新桥", PLAIN, 5, "middle")

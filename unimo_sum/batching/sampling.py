@@ -53,8 +53,8 @@ class Sampler:
         order = random.permutation(len(self.lengths))
         if self.settings.group_by_length:
             budget = self.settings.max_tokens
-            window = SORTED_BATCHES * (math.ceil(budget / self.lengths.mean()) if budget else self.batch_size)
-            order = order[np.lexsort([self.lengths[order], np.arange(len(order)) // window])]
+            chunk = SORTED_BATCHES * (math.ceil(budget / self.lengths.mean()) if budget else self.batch_size)
+            order = order[np.lexsort([self.lengths[order], np.arange(len(order)) // chunk])]
         if self.settings.max_tokens:
             return fill(order.tolist(), self.lengths.tolist(), self.settings.max_tokens)
         return [order[start : start + self.batch_size].tolist() for start in range(0, len(order), self.batch_size)]

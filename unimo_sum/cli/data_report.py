@@ -71,7 +71,8 @@ def sample_lines(found: Survey, tokenizer: Tokenizer | None, limits: LengthSetti
         yield "titles cut", f"{share:.1%} at --max_target_len {limits.max_target_len}"
         if tokenizer is not None:
             yield "unknown, titles", unknown_text(titles)
-        yield "score to beat", f"ROUGE-1/2/L {' / '.join(f'{score:.1f}' for score in baseline[1])} ({baseline[0]})"
+        opening, scores = baseline
+        yield "score to beat", f"ROUGE-1/2/L {' / '.join(f'{score:.1f}' for score in scores)} ({opening})"
         suggested = asdict(suggest_lengths(sources.lengths, titles.lengths))
         yield "suggested flags", " ".join(f"--{flag} {value}" for flag, value in suggested.items())
     if len(found.sample) < len(found.source_chars):

@@ -49,6 +49,6 @@ def run(given: dict[str, Any]) -> None:
     records = [pairs.record(row) for row in spread(len(pairs), job.max_eval_samples)]
     folder = ModelFolder.open(name)
     if not folder.summarizes:
-        raise UserError(f"{name} has not been trained to summarize. Fine-tune it first, with train.py.")
+        raise UserError(f"{name} has not been trained to summarize. Fine-tune it first, with `unimo-sum train`.")
     first, best = tune(folder, records, given, fixed=given)
     print(f"ROUGE-L on {len(records)} rows: {first.rouge_l:.2f} before, {best.rouge_l:.2f} after.")

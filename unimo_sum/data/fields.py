@@ -10,6 +10,7 @@ from typing import Any
 from unimo_sum.data.chats import CHATS
 from unimo_sum.settings import FileSettings
 from unimo_sum.text.folding import fold
+from unimo_sum.text.visible import abridged
 
 SOURCES = {"content", "source", "text", "article", "document", "body", "src", "short_text", "input", "dialogue"}
 SOURCES |= {"source_text", "正文", "内容", "文章", "原文", "文本", "內容"}
@@ -124,5 +125,5 @@ def show_columns(row: Mapping[str, Any]) -> str:
     for position, (name, value) in enumerate(list(row.items())[:12], 1):
         text = " ".join(str(value)[:200].split())
         label = "" if name == f"column_{position}" else f" {name[:30]}"
-        shown.append(f'{position}{label}: "{text[:20]}{"…" * (len(text) > 20)}"')
-    return ", ".join(shown + ["…"] * (len(row) > 12))
+        shown.append(f'{position}{label}: "{abridged(text, 20)}"')
+    return ", ".join([*shown, "…"] if len(row) > 12 else shown)

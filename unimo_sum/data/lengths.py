@@ -29,7 +29,7 @@ def percentile(counts: Counts, percent: float) -> int:
 
 def suggest_lengths(source_tokens: Counts, title_tokens: Counts, positions: int = 512) -> Limits:
     """Limits that fit nearly every row into a model of so many positions. The counts leave out the marks."""
-    # However long the titles, half the window stays with the source.
+    # However long the titles, half the positions stay with the source.
     title = max(1, min(percentile(title_tokens, COVERED), positions // 2 - MARKS))
     together = percentile(source_tokens, COVERED) + title + 2 * MARKS
     return Limits(

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from unimo_sum.data.articles import Text, articles_of
 from unimo_sum.errors import UserError
-from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, Summarize, compare
-from unimo_sum.export.samples import samples_for
+from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, Summarize, compare, samples_for
 from unimo_sum.extraction.files import read_rankers, write_rankers
 from unimo_sum.model.cached import LISTING_FILE, GraphFiles, Listing
 from unimo_sum.model.card import CARD_FILE, read_card, versions, write_card

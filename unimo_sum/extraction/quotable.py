@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from unimo_sum.text.folding import fold
-from unimo_sum.text.scripts import CJK, has_cjk
+from unimo_sum.text.scripts import CJK, CLOSER_OF, has_cjk
 from unimo_sum.text.sentences import split_sentences, whole_sentences
 
 MOST_CHARS = 1_000_000  # of a source
@@ -21,7 +21,7 @@ DATELINE = re.compile(
 )
 SPEECH, SPOKEN_SHARE = re.compile("这个|那个|就是|然后|那么|其实"), 1 / 100  # of the characters
 STATEMENT = re.compile(r"[^a-z，。、,.)）”].*(?<! )[。！!.][\"”’」』)）]*(?:\[[^\[\]]{1,15}\]){0,9}")
-PAIRED = dict(zip("“（(《「", "”）)》」", strict=True))
+OPENERS = "“（(《「"
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def is_spoken(source: str) -> bool:
 
 
 def stands_alone(text: str) -> bool:
-    is_closed = all(text.count(opener) == text.count(closer) for opener, closer in PAIRED.items())
+    is_closed = all(text.count(opener) == text.count(CLOSER_OF[opener]) for opener in OPENERS)
     return is_closed and text.count('"') % 2 == 0 and bool(STATEMENT.fullmatch(text))
 
 

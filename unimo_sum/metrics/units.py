@@ -39,7 +39,7 @@ def split_units(text: str, unit: str, use_stemmer: bool = False, ignore_width: b
     if unit in ("word", "mixed"):
         words = WORD.findall(text)
     elif unit == "jieba":
-        bounded = HAN_RUN.sub(lambda run: run[0] + " " * (len(run[0]) == LONGEST_RUN), text)
+        bounded = HAN_RUN.sub(lambda run: f"{run[0]} " if len(run[0]) == LONGEST_RUN else run[0], text)
         words = [word for word in segmenter().cut(bounded) if not word.isspace()]
     else:
         raise UserError(f"There is no metric unit {unit}. Choose from char, word, mixed, jieba.")

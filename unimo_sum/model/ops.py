@@ -243,6 +243,11 @@ def kept(shape: Sequence[int], rate: float) -> np.ndarray:
     return (bits.view(np.uint16)[:size] >= round(rate * 2**16)).reshape(shape)
 
 
+def dropout_rate(layer: nn.Layer, rate: float) -> float:
+    """The rate while the layer trains, and otherwise none."""
+    return rate if layer.training else 0.0
+
+
 def dropout(x: Tensor, rate: float) -> Tensor:
     if not rate:
         return x

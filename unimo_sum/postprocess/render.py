@@ -42,8 +42,8 @@ def _line(ids: Sequence[int], source: Source, can_copy: bool) -> str:
     if tokenizer.do_lower_case:
         written = [_recase(at, written, places, index, english) for at in range(len(words))]
 
-    for at in range(1, len(words)) if english else ():
-        if not _continues(places, at):
+    for at in range(1, len(words)):
+        if english and not _continues(places, at):
             written[at - 1] = fitting_article(written[at - 1], written[at])
 
     gaps = _gaps(words, written, places, index)
@@ -65,8 +65,10 @@ def _gaps(words: list[Word], written: list[str], places: list[int | None], index
         gap = _UNPRINTED.sub("", index.gap_before(place))
         wrapped = "\n" in gap and has_cjk(written[at - 1] + written[at])  # Chinese lines break anywhere
         stray = written[at] in ".," and " " in gap
-        if not (wrapped or stray):
-            gaps[at] = " " if any(map(str.isspace, gap)) else "\u200d" * ("\u200d" in gap)  # it joins emoji
+        if wrapped or stray:
+            continue
+        joiner = "\u200d" if "\u200d" in gap else ""  # of emoji
+        gaps[at] = " " if any(map(str.isspace, gap)) else joiner
     return gaps
 
 

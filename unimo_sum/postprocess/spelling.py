@@ -63,7 +63,8 @@ class SourceSpeller:
 
     def spell(self, tokens: Tokens, prefix: str, keywords: tuple[str, ...]) -> str:
         text = render(tokens, self.source, self.can_copy or bool(prefix or keywords))
-        for opening in self.spellings(prefix) if prefix else ():
+        if prefix and (openings := self.spellings(prefix)):
+            opening = openings[0]
             rest = re.sub(f"^{self.pattern(opening)}", "", text, count=1, flags=re.IGNORECASE)
             if rest == text:  # the words around them made the tokens read otherwise
                 rest = render(tokens[len(opening) :], self.source, True)

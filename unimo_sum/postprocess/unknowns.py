@@ -1,8 +1,9 @@
 """Put back the unknown source characters that a model without a copy head has to skip."""
 
+from unimo_sum.text.scripts import CLOSER_OF
 from unimo_sum.text.tokenizer.source import Source
 
-_CLOSER_OF = {"“": "”", "‘": "’", "「": "」", "『": "』", "《": "》", "〈": "〉", "【": "】", "（": "）", "(": ")"}
+_PAIRS = {opener: CLOSER_OF[opener] for opener in "“‘「『《〈【（("}
 _MIN_CONTEXT = 3  # copied tokens around a gap; two may be neighbours by chance
 
 
@@ -19,7 +20,7 @@ def restore_skipped(ids: list[int], source: Source) -> list[int]:
         if (ids[at - 1], ids[at]) not in borders:
             continue
         fits = {
-            k: sum(_context(ids, at, at, known_ids, k + 1, k + 1))
+            k: _agreeing(ids[:at][::-1], known_ids[k::-1]) + _agreeing(ids[at:], known_ids[k + 1 :])
             for k in range(len(known) - 1)
             if known_ids[k] == ids[at - 1] and known_ids[k + 1] == ids[at]
         }
@@ -60,21 +61,14 @@ def _partners(source: Source) -> dict[int, int | None]:
         mark = source.text[start:end]
         if mark not in source.unknown:
             continue
-        if mark in _CLOSER_OF:
-            partners[place], awaited[_CLOSER_OF[mark]] = None, place
+        if mark in _PAIRS:
+            partners[place], awaited[_PAIRS[mark]] = None, place
         elif mark in awaited:
             partners[place] = opener = awaited.pop(mark)
             partners[opener] = place
-        elif mark != "’" and mark in _CLOSER_OF.values():  # a lone ’ is an apostrophe
+        elif mark != "’" and mark in _PAIRS.values():  # a lone ’ is an apostrophe
             partners[place] = None
     return partners
-
-
-def _context(
-    ids: list[int], start: int, end: int, other: list[int], other_start: int, other_end: int
-) -> tuple[int, int]:
-    """How many tokens agree before two stretches, and how many after them."""
-    return _agreeing(ids[:start][::-1], other[:other_start][::-1]), _agreeing(ids[end:], other[other_end:])
 
 
 def _agreeing(left: list[int], right: list[int]) -> int:

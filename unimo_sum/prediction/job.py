@@ -20,7 +20,7 @@ from unimo_sum.data.writing import check_writable, fitting_a_sheet
 from unimo_sum.errors import UserError
 from unimo_sum.prediction.journal import Journal
 from unimo_sum.prediction.output import deliver, workbook_columns
-from unimo_sum.prediction.streaming import summarize_windows
+from unimo_sum.prediction.streaming import summarize_chunks
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.atomic import check_output, claim_output, is_device, is_within, refuse_existing
 from unimo_sum.runtime.log import muted
@@ -50,8 +50,8 @@ def check_output_path(output: str, inputs: Sequence[str | Path | None]) -> None:
         return
     check_output("--output_path", output, inputs)
     check_writable(output)
-    for name in filter(None, inputs) if output.lower().endswith(".txt") else ():
-        if is_within(output, name):
+    for name in filter(None, inputs):
+        if output.lower().endswith(".txt") and is_within(output, name):
             raise UserError(f"--output_path {output} is among the articles in {name}. Give a path outside that folder.")
 
 
@@ -136,15 +136,15 @@ def predict(
     summarizer = summarizer.fork()
 
     remaining = iter(records)
-    done = ranks.gather(journal.count() if journal else 0)[0]
-    windows = summarize_windows(summarizer, remaining, census.total - done if census else None)
+    done = ranks.of_first(journal.count() if journal else 0)
+    chunks = summarize_chunks(summarizer, remaining, census.total - done if census else None)
     if ranks.rank():
         deque(zip(range(done), remaining, strict=False), maxlen=0)
-        deque(windows, maxlen=0)
+        deque(chunks, maxlen=0)
         return
     if journal and done:
         logger.info("Resuming after %d rows.", done)
-    results = chain(journal.replay(remaining), journal.record(windows)) if journal else chain.from_iterable(windows)
+    results = chain(journal.replay(remaining), journal.record(chunks)) if journal else chain.from_iterable(chunks)
     report = deliver(results, output, plan, pick(MetricSettings, given).metric_unit)
     if journal:
         journal.path.unlink(missing_ok=True)

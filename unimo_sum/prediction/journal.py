@@ -18,7 +18,7 @@ from unimo_sum.prediction.streaming import Result
 from unimo_sum.runtime.atomic import atomic_path, writing
 from unimo_sum.summarizer import Summary
 
-WINDOW = TypeAdapter(list[tuple[int, Summary]])  # each row's checksum, and its summary
+CHUNK = TypeAdapter(list[tuple[int, Summary]])  # each row's checksum, and its summary
 
 
 def checksum(record: Record) -> int:
@@ -31,7 +31,7 @@ def sealed(content: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class Journal:
-    """A JSON header, then one line a window. From a line that is cut short or damaged on, the work is done again."""
+    """A JSON header, then one line a chunk. From a line that is cut short or damaged on, the work is done again."""
 
     path: Path
     identity: dict[str, Any]  # the model and the settings
@@ -45,14 +45,14 @@ class Journal:
             with self.path.open("rb") as file:
                 yield from (line for line in file if line.endswith(b"\n"))
 
-    def windows(self) -> Iterator[tuple[int, list[tuple[int, Summary]]]]:
-        """Each whole window's size in bytes, and its rows."""
+    def chunks(self) -> Iterator[tuple[int, list[tuple[int, Summary]]]]:
+        """Each whole chunk's size in bytes, and its rows."""
         for line in islice(self.lines(), 1, None):
             content = line.removesuffix(b"\n").partition(b"\t")[0]
             if migrations.journal_line(line) != sealed(content):
                 return
             try:
-                rows = WINDOW.validate_python(json.loads(content))
+                rows = CHUNK.validate_python(json.loads(content))
             except (ValueError, RecursionError):
                 return
             yield len(line), rows
@@ -73,29 +73,29 @@ class Journal:
             raise UserError(f"The run to resume had another {', '.join(changed)}. Give the same.\n{self.afresh}")
 
     def count(self) -> int:
-        return sum(len(rows) for _, rows in self.windows())
+        return sum(len(rows) for _, rows in self.chunks())
 
     def replay(self, records: Iterator[Record]) -> Iterator[Result]:
         """Take from `records` the rows that are done."""
-        for _, rows in self.windows():
+        for _, rows in self.chunks():
             for source, summary in rows:
                 record = next(records, None)
                 if record is None or checksum(record) != source:
                     raise UserError(f"The input has changed since the run to resume. Give the same.\n{self.afresh}")
                 yield record, summary
 
-    def record(self, windows: Iterable[list[Result]]) -> Iterator[Result]:
-        """The windows' results, each window on disk before the first of its own is given."""
-        size = len(next(self.lines(), b"")) + sum(size for size, _ in self.windows())
-        for window in windows:
+    def record(self, chunks: Iterable[list[Result]]) -> Iterator[Result]:
+        """The chunks' results, each chunk on disk before the first of its own is given."""
+        size = len(next(self.lines(), b"")) + sum(size for size, _ in self.chunks())
+        for chunk in chunks:
             if not size:
                 header = json.dumps(migrations.stamped(self.identity))
                 with atomic_path(self.path) as scratch:
                     size = scratch.write_bytes(f"{header}\n".encode())
-            rows = json.dumps([(checksum(record), asdict(summary)) for record, summary in window])
+            rows = json.dumps([(checksum(record), asdict(summary)) for record, summary in chunk])
             with writing(self.path), self.path.open("ab") as file:
                 file.truncate(size)
                 size += file.write(sealed(rows.encode()))
                 file.flush()
                 os.fsync(file.fileno())
-            yield from window
+            yield from chunk

@@ -74,8 +74,8 @@ def tune(
 
     first = best = attempt({})
     for name, options in options_for(plan.decoding).items():
-        for value in dict.fromkeys(options) if name not in fixed else ():
-            if value != getattr(plan.decoding, name):
+        for value in options:
+            if name not in fixed and value != getattr(plan.decoding, name):
                 tried = attempt(best.changes | {name: value})
                 better = tried.rouge_l > best.rouge_l + MIN_GAIN
                 if better and is_past_chance(tried.row_scores - best.row_scores):

@@ -138,6 +138,11 @@ def gather(value: Any) -> list[Any]:
     return values
 
 
+def of_first(value: Any) -> Any:
+    """Rank 0's value, on every rank."""
+    return gather(value)[0]
+
+
 def agree(facts: Mapping[str, Any]) -> None:
     """Refuse, on every rank, to start work that some rank has other `facts` for: its rows, model or settings."""
     (first_name, first), *others = gather([own_name(), facts])

@@ -126,7 +126,7 @@ class Lessons:
                 teacher.ask(len(unasked), (pairs[index]["content"] for index in unasked.values()), purpose)
             known = {key: [own.title, own.left_out] for key in keys if (own := teacher.lessons.get(key))}
             self.taught.rate = teacher.rate
-        known = ranks.gather(known)[0]
+        known = ranks.of_first(known)
         self.taught.titles |= {key: title for key, (title, _) in known.items() if title}
         return [Lesson(*known.get(key, ("", NO_REPLY))) for key in keys]
 

@@ -19,7 +19,7 @@ from unimo_sum.summarizer import Summarizer
 from unimo_sum.summary import CUT_OFF, MUCH_CLEANED, NO_REPLY, SHORT, Summary
 from unimo_sum.teaching.notebook import Entry, adding_to, key_of, read_entries
 from unimo_sum.text.replies import flaw_of
-from unimo_sum.text.visible import visible
+from unimo_sum.text.visible import abridged, visible
 
 logger = logging.getLogger(__name__)
 FIRST_ASKED, FIRST_SHOWN, SHOWN_CHARS = 16, 5, 40
@@ -129,7 +129,7 @@ class Teacher:
 
 def shown_lines(entries: Iterable[Entry]) -> Iterator[str]:
     for entry in entries:
-        article = " ".join(entry.content[:SHOWN_CHARS].split()) + "…" * (len(entry.content) > SHOWN_CHARS)
+        article = " ".join(abridged(entry.content, SHOWN_CHARS).split())
         yield visible(f"  - {article}")
         yield visible("    " + " ".join((entry.title or f"(left out: {entry.left_out}) {entry.reply[:200]}").split()))
 

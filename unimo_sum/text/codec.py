@@ -11,6 +11,13 @@ class Encoding(NamedTuple):
     offsets: list[tuple[int, int]]  # the characters of each token
 
 
+class Marks(NamedTuple):
+    """The control tokens around a text."""
+
+    before: list[int]
+    after: list[int]
+
+
 class Codec(Hashable, Protocol):
     vocab_size: int
 

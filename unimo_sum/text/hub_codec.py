@@ -11,12 +11,12 @@ from typing import Any
 import tokenizers
 
 from unimo_sum.errors import UserError
-from unimo_sum.text.codec import Encoding
+from unimo_sum.text.codec import Encoding, Marks
+from unimo_sum.text.visible import without_surrogates
 
 SENTENCEPIECE_FILES = ("spiece.model", "tokenizer.model", "sentencepiece.model")
 LOOKS_LIKE_A_MARK = re.compile(r"<.+>|\[.+\]")  # such as Qwen's <think>, which is not declared special
 BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
-SURROGATE = re.compile("[\ud800-\udfff]")
 SETTLED_TOKENS = 64  # cutting a text changes only so many of its last tokens
 
 # Byte-level BPE shows a printable byte as itself, and the others as the characters from U+0100 on.
@@ -72,7 +72,7 @@ class HubCodec:
     def encode(self, text: str, max_tokens: int | None = None) -> Encoding:
         enough = len(text) if max_tokens is None else 8 * (max_tokens + SETTLED_TOKENS)
         while True:
-            encoded = self.backend.encode(SURROGATE.sub("\ufffd", text[:enough]), add_special_tokens=False)
+            encoded = self.backend.encode(without_surrogates(text[:enough]), add_special_tokens=False)
             if enough >= len(text) or len(encoded) > (max_tokens or 0) + SETTLED_TOKENS:
                 ids = [self.true_ids.get(token, token) for token in encoded.ids[:max_tokens]]
                 return Encoding(ids, encoded.offsets[:max_tokens])
@@ -81,11 +81,10 @@ class HubCodec:
     encode_summary = encode
 
     @cached_property
-    def marks(self) -> tuple[list[int], list[int]]:
-        """The control tokens that the tokenizer puts before a text, and those after it."""
+    def marks(self) -> Marks:
         encoded = self.backend.encode("a")
         start, end = encoded.special_tokens_mask.index(0), encoded.special_tokens_mask[::-1].index(0)
-        return encoded.ids[:start], encoded.ids[len(encoded) - end :]
+        return Marks(encoded.ids[:start], encoded.ids[len(encoded) - end :])
 
     @cached_property
     def continuations(self) -> list[int]:

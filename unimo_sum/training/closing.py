@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from unimo_sum.teaching.verdict import against_the_teacher
+from unimo_sum.text.visible import abridged
 from unimo_sum.training.dataset import ROWS_TO_COMPARE, spread
 from unimo_sum.training.evaluation import Choice
 from unimo_sum.training.preparation import Prepared
@@ -102,5 +103,4 @@ def against_the_start(run: Prepared, choice: Choice) -> str:
 
 def one_line(text: str) -> str:
     """The start of a text, with nothing that a terminal would obey."""
-    start = "".join(character if character.isprintable() else " " for character in text[:SHOWN_CHARS])
-    return start + "…" * (len(text) > SHOWN_CHARS)
+    return "".join(character if character.isprintable() else " " for character in abridged(text, SHOWN_CHARS))

@@ -11,7 +11,7 @@ from unimo_sum.errors import UserError
 from unimo_sum.metrics.report import Comparison, Report, build_report, compare_systems
 from unimo_sum.model.folder import ModelFolder
 from unimo_sum.prediction.output import deliver
-from unimo_sum.prediction.streaming import Result, summarize_windows
+from unimo_sum.prediction.streaming import Result, summarize_chunks
 from unimo_sum.prediction.tuning import tune
 from unimo_sum.runtime import ranks
 from unimo_sum.runtime.log import muted
@@ -35,8 +35,8 @@ class DevSummaries:
     @classmethod
     def of(cls, summarizer: Summarizer, dev: Pairs, on_summary: Callable[[], object] = lambda: None) -> "DevSummaries":
         """Every rank writes a share, and gets them all."""
-        windows = summarize_windows(summarizer, map(dev.record, range(len(dev))), len(dev), on_summary)
-        return cls(list(chain.from_iterable(windows)), summarizer.plan())
+        chunks = summarize_chunks(summarizer, map(dev.record, range(len(dev))), len(dev), on_summary)
+        return cls(list(chain.from_iterable(chunks)), summarizer.plan())
 
     @property
     def texts(self) -> list[str]:
@@ -100,7 +100,7 @@ class Evaluator:
         start = self.summarize_with_start(dev) if state.base_summarizes else None
         # Rank 0 goes on alone: other machines may not have its `save_dir`.
         choice = self.against(start, self.finish_best(dev), dev) if ranks.rank() == 0 else Choice("")
-        return Choice(ranks.gather(choice.model)[0], choice.report, choice.comparison)
+        return Choice(ranks.of_first(choice.model), choice.report, choice.comparison)
 
     def summarize_with_start(self, dev: Pairs) -> DevSummaries | None:
         """What the starting model writes with its own decoding settings, but for those that the user gave."""

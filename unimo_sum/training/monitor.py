@@ -74,7 +74,7 @@ class Monitor:
             self.stopped |= any([callback(dict(event)) is True for callback in self.callbacks])  # noqa: C419
         except Exception as error:
             self.stopped, self.error, self.callbacks = True, error, ()
-        self.stopped, self.failed = ranks.gather([self.stopped, self.error is not None])[0]
+        self.stopped, self.failed = ranks.of_first([self.stopped, self.error is not None])
 
     def show(self, entries: Sequence[Event]) -> None:
         """Add the entries to VisualDL's log, and flush it."""

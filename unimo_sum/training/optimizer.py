@@ -50,17 +50,19 @@ class Optimizer:
     @paddle.no_grad()
     def step(self, rate: float, squared_norm: float) -> None:
         """`squared_norm` is of the gradients as they are, still scaled. If they overflowed, nothing is updated."""
-        if overflowed := not math.isfinite(squared_norm):
+        if not math.isfinite(squared_norm):
             self.loss_scale, self.steps_at_scale = self.loss_scale / 2, 0
         else:
             norm, limit = math.sqrt(squared_norm) / self.loss_scale, self.settings.max_grad_norm
             factor = (limit / norm if 0 < limit < norm else 1) / self.loss_scale
-            for parameter in self.parameters if factor != 1 else ():
-                parameter.grad.scale_(factor)
+            if factor != 1:
+                for parameter in self.parameters:
+                    parameter.grad.scale_(factor)
             self.adamw.set_lr(rate)
             with unique_name.guard():  # so that the moments have the same names in every process
                 self.adamw.step()
-        self.steps_at_scale += self.scales_loss and not overflowed
+            if self.scales_loss:
+                self.steps_at_scale += 1
         if self.steps_at_scale == STEPS_BEFORE_RESCALING:
             self.loss_scale, self.steps_at_scale = self.loss_scale * 2, 0
         self.adamw.clear_grad(set_to_zero=False)

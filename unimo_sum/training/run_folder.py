@@ -154,7 +154,9 @@ class RunFolder:
             shutil.copytree(self.checkpoint(step), scratch, ignore=shutil.ignore_patterns(STATE_FILE, OPTIMIZER_FILE))
 
     def prune(self, limit: int | None, best_step: int | None) -> None:
-        for step in self.steps()[:-limit] if limit else ():
+        if not limit:
+            return
+        for step in self.steps()[:-limit]:
             if step != best_step:
                 remove(self.checkpoint(step))
 

@@ -57,15 +57,15 @@ class Stepper:
         for index, (batch, weight) in enumerate(zip(batches, weights, strict=True), 1):
             run, own_seed = partial(self.run, weight / labels), seed + index * MOST_LANES
             with self.model.no_sync() if self.wrapped and index < len(batches) else nullcontext():
-                losses += (
-                    self.replicas.backward(run, batch, own_seed)
-                    if self.replicas
-                    else [run(self.model, batch, own_seed)]
-                )
+                if self.replicas:
+                    losses += self.replicas.backward(run, batch, own_seed)
+                else:
+                    losses.append(run(self.model, batch, own_seed))
         if self.replicas:
             self.replicas.collect()
-        for parameter in () if self.wrapped else self.optimizer.parameters:
-            ranks.add_up(parameter.grad)
+        if not self.wrapped:
+            for parameter in self.optimizer.parameters:
+                ranks.add_up(parameter.grad)
         return paddle.add_n(losses)
 
     def run(self, factor: Tensor, model: Network, batch: Batch, seed: int) -> Tensor:

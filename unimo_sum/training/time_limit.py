@@ -20,8 +20,8 @@ class TimeLimit:
 
     def __init__(self, minutes: float, state: State) -> None:
         self.seconds, self.state, self.first_step = 60 * minutes, state, state.step + 1
-        self.window = min(TIMED_SHARE * self.seconds, TIMED_SECONDS)
-        self.recent: deque[float] = deque()  # the durations of the last window's steps
+        self.timed_seconds = min(TIMED_SHARE * self.seconds, TIMED_SECONDS)
+        self.recent: deque[float] = deque()  # the durations of the steps within that time
         self.said_pace_changed = False
 
     def stepped(self, seconds: float) -> None:
@@ -30,7 +30,7 @@ class TimeLimit:
         if state.step == self.first_step:  # it also allocates
             return
         self.recent.append(min(seconds, PAUSE * self.pace) if state.timed and self.recent else seconds)
-        while sum(self.recent) - self.recent[0] >= self.window:
+        while sum(self.recent) - self.recent[0] >= self.timed_seconds:
             self.recent.popleft()
         if not state.timed:
             self.plan()
@@ -46,11 +46,11 @@ class TimeLimit:
         return min(most, self.state.step + max(1, int((self.seconds - self.state.seconds) / self.pace)))
 
     def plan(self) -> None:
-        """Until a whole window is measured its estimate serves, or warm-up would be the uncut run's."""
+        """Until `timed_seconds` have passed an estimate serves, or warm-up would be the uncut run's."""
         state = self.state
         state.uncut_steps = state.uncut_steps or state.total_steps
-        own = [self.steps_that_fit(state.uncut_steps), state.seconds >= self.window]
-        total, state.timed = ranks.gather(own)[0]
+        own = [self.steps_that_fit(state.uncut_steps), state.seconds >= self.timed_seconds]
+        total, state.timed = ranks.of_first(own)
         if state.timed or abs(total - state.total_steps) > ROUGHLY * total:
             state.set_total_steps(total)
         if state.timed and state.is_cut:
@@ -62,7 +62,7 @@ class TimeLimit:
         state.planned_steps = state.planned_steps or total
         if abs(state.seconds + self.pace * (total - state.step) - self.seconds) > TOLERANCE * self.seconds:
             total = self.steps_that_fit(state.planned_steps)
-        total = ranks.gather(total)[0]
+        total = ranks.of_first(total)
         if total != state.total_steps and not self.said_pace_changed:
             self.said_pace_changed = True
             logger.info("The pace has changed. The steps will follow it, to fit --max_minutes: %d for now.", total)

@@ -40,11 +40,8 @@ class Trainer:
     def __init__(self, run: Prepared, adapted: Adapted, evaluator: Evaluator) -> None:
         self.run, self.settings, self.state, self.adapted = run, run.settings, run.state, adapted
         self.evaluator, self.checkpoints, self.monitor = evaluator, evaluator.checkpoints, evaluator.checkpoints.monitor
-        self.seed, self.threads, limits = (
-            run.settings.decoding.seed,
-            thread_count(run.settings.runtime),
-            run.settings.optimizer,
-        )
+        self.seed, self.threads = run.settings.decoding.seed, thread_count(run.settings.runtime)
+        limits = run.settings.optimizer
         set_seed(self.seed)
         self.network = adapted.network(run.settings.lengths.max_seq_len)
         self.stepper = Stepper(self.network, limits, self.threads)
@@ -131,6 +128,8 @@ class Trainer:
         return Sampler(lengths, batch_size, settings.batching, self.seed, ranks.rank(), ranks.world_size(), at_once)
 
     def batches(self, pairs: Pairs, batch_rows: Sequence[list[int]]) -> Iterator[Batch]:
+        if not batch_rows:  # as on a rank that has no share of a small dev file
+            return iter(())
         format, lengths, shape = self.adapted.format, self.settings.lengths, self.settings.batching
         _, loader = create_data_loader(pairs, format, lengths, "train", batch_sampler=batch_rows, settings=shape)
         return map(Batch.of, loader)
@@ -154,7 +153,7 @@ class Trainer:
         batch_rows = [rows for step in self.sampler_of(dev).steps(0) for rows in step if rows]
         total, tokens = 0.0, 0
         with show_progress("Dev loss", len(batch_rows)) as progress:
-            for batch in self.batches(dev, batch_rows) if batch_rows else ():
+            for batch in self.batches(dev, batch_rows):
                 stop.obey()
                 total += self.stepper.summed_nll(batch)
                 tokens += len(batch.labels)

@@ -51,7 +51,7 @@ class ChatFormat(Format):
             ending = codec.encode(codec.marked(rendered(template, marks, answered=True).partition(ANSWER)[2])).ids
             stops[:0] = [token for token in ending if token in codec.controls.values()][:1]
         else:
-            before, after = "".join(codec.added[token] for token in codec.marks[0]), PLAIN_ENDING
+            before, after = "".join(codec.added[token] for token in codec.marks.before), PLAIN_ENDING
         stop_ids = tuple(token for token in dict.fromkeys(stops) if token is not None)
         if not stop_ids:
             raise UserError(f"{folder} names no token that ends a reply. Set eos_token_id in its config.json.")
@@ -166,7 +166,9 @@ def rendered(template: str, marks: Mapping[str, str], answered: bool) -> str:
     def refuse(message: str) -> None:
         raise jinja2.TemplateError(message)
 
-    messages = [{"role": "user", "content": QUESTION}, {"role": "assistant", "content": ANSWER}][: 1 + answered]
+    messages = [{"role": "user", "content": QUESTION}]
+    if answered:
+        messages.append({"role": "assistant", "content": ANSWER})
     sandbox = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
     )

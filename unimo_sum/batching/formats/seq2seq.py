@@ -14,7 +14,7 @@ from unimo_sum.errors import UserError
 from unimo_sum.json_files import read_json
 from unimo_sum.postprocess.spelling import ByteSpeller, SourceSpeller, Speller
 from unimo_sum.settings import DecodingSettings, LengthSettings, check_positions
-from unimo_sum.text.codec import Tokens
+from unimo_sum.text.codec import Marks, Tokens
 from unimo_sum.text.hub_codec import HubCodec
 from unimo_sum.text.instructions import instruction_for
 from unimo_sum.text.tokenizer import Tokenizer
@@ -32,7 +32,7 @@ class Seq2SeqFormat(Format):
 
     tokenizer: HubCodec | Tokenizer
     positions: int
-    marks: tuple[list[int], list[int]]  # before the source, and after it
+    marks: Marks  # around the source
     generation: Mapping[str, Any]  # Transformers' settings
     own_instruction: str | None  # what it was trained to be asked; None if it follows any instruction
     decoding: DecodingSettings = field(default_factory=DecodingSettings)
@@ -65,7 +65,7 @@ class Seq2SeqFormat(Format):
     def forced(self) -> Tokens:
         """BART has learnt to open a summary with the mark that opens a source, whether or not its config says so."""
         own = self.generation
-        return (own["forced_bos_token_id"],) if "forced_bos_token_id" in own else tuple(self.marks[0])
+        return (own["forced_bos_token_id"],) if "forced_bos_token_id" in own else tuple(self.marks.before)
 
     @property
     def stops_early(self) -> bool:
@@ -111,7 +111,7 @@ class Seq2SeqFormat(Format):
 
     def features(self, example: Mapping[str, Any], max_seq_len: int, max_target_len: int, mode: str) -> Features:
         article, start = example["content"], self.generation["decoder_start_token_id"]
-        opening, closing = self.marks[0] + self.instruction_ids(article), self.marks[1]
+        opening, closing = self.marks.before + self.instruction_ids(article), self.marks.after
         text, source_ids = base.fitted_source(self.codec, article, max_seq_len - len(opening) - len(closing))
         ids = opening + source_ids + closing
         if mode != "test":
@@ -150,7 +150,7 @@ class Seq2SeqFormat(Format):
         return UnimoFeed(prompts, listed, self.positions, self.codec, has_slots=False, copy_mode=None)
 
 
-def tokenizer_in(folder: Path, model_type: str) -> tuple[HubCodec | Tokenizer, tuple[list[int], list[int]]]:
+def tokenizer_in(folder: Path, model_type: str) -> tuple[HubCodec | Tokenizer, Marks]:
     """The folder's tokenizer, and the marks that it puts around a source. The Chinese models have a vocab.txt."""
     if not (folder / "vocab.txt").is_file():
         if model_type == "pegasus" and not (folder / "tokenizer.json").is_file():
@@ -159,6 +159,6 @@ def tokenizer_in(folder: Path, model_type: str) -> tuple[HubCodec | Tokenizer, t
         return codec, codec.marks
     if model_type == "pegasus":
         randeng = RandengTokenizer.open(folder)
-        return randeng, ([], [randeng.sep_token_id])
+        return randeng, Marks([], [randeng.sep_token_id])
     tokenizer = Tokenizer.from_pretrained(folder)
-    return tokenizer, ([tokenizer.cls_token_id], [tokenizer.sep_token_id])
+    return tokenizer, Marks([tokenizer.cls_token_id], [tokenizer.sep_token_id])

@@ -14,11 +14,11 @@ from unimo_sum.data.fields import column_names
 from unimo_sum.data.readers.streams import MAX_ROW, too_long
 from unimo_sum.data.records import Rows
 from unimo_sum.errors import UserError
+from unimo_sum.text.visible import without_surrogates
 
 MAX_DEPTH = 100
 DECODER = json.JSONDecoder(strict=False)
 BETWEEN_ROWS = re.compile(r"(?:[\s,]+|(?://|#|```)[^\r\n]*)*")  # comments and a chatbot's fences too
-HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -30,7 +30,7 @@ def mended(value: Any, depth: int = 0) -> Any:
         return {mended(key): mended(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
         return [mended(item, depth + 1) for item in value]
-    return HALF_CHARACTER.sub("\ufffd", value) if isinstance(value, str) else value
+    return without_surrogates(value) if isinstance(value, str) else value
 
 
 def decode(text: str, at: int, name: str, line: int) -> tuple[Any, int]:

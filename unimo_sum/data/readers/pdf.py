@@ -78,7 +78,7 @@ def pages_of(document: Any, path: str) -> Iterator[Page]:
         cause = "is scanned: it has pictures and no text" if scanned else "has no text"
         raise UserError(f"{path} {cause}. {OCR}")
     if scanned:
-        listed = ", ".join(map(str, scanned[:10])) + "…" * (len(scanned) > 10)
+        listed = ", ".join(map(str, scanned[:10])) + ("…" if len(scanned) > 10 else "")
         logger.warning("%s: these pages are pictures with no text, and were not read: %s. %s", path, listed, OCR)
 
 

@@ -228,7 +228,9 @@ def is_prose(lines: list[Line]) -> bool:
 def whole_line(row: list[Line], column: Box) -> Line:
     main = max(row, key=lambda line: len(line.text))
     gaps = [(after.box.left - line.box.right) / (main.box.height or 1) for line, after in pairwise(row)]
-    text = row[0].text + "".join(" " * (gap > 0.1) + line.text for gap, line in zip(gaps, row[1:], strict=True))
+    text = row[0].text + "".join(
+        f" {line.text}" if gap > 0.1 else line.text for gap, line in zip(gaps, row[1:], strict=True)
+    )
     box = main.box._replace(left=row[0].box.left, right=row[-1].box.right)
     return replace(main, text=text, box=box, column=column, has_cells=max(gaps, default=0) > BETWEEN_CELLS)
 

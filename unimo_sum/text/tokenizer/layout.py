@@ -24,13 +24,13 @@ def lay_out(
     """
     start, labels = len(source), target[1:]
     if objective == "mask_slot":
-        written, slots = target[1:-1], target[:1] * max(len(labels), 1)
+        written, mask_slots = target[1:-1], target[:1] * max(len(labels), 1)
     else:
-        written, slots = target, []
-    places = [*range(len(written)), *range(len(slots))]  # within the summary
-    length, first_position = start + len(places), start if continuous or slots else 0
+        written, mask_slots = target, []
+    places = [*range(len(written)), *range(len(mask_slots))]  # within the summary
+    length, first_position = start + len(places), start if continuous or mask_slots else 0
     features: Features = {
-        "input_ids": source + written + slots,
+        "input_ids": source + written + mask_slots,
         "token_type_ids": [0] * start + [1] * len(places),
         "seq_len": length,
         "position_ids": [*range(start), *(first_position + place for place in places)],
@@ -40,7 +40,7 @@ def lay_out(
         visible[:, :start] = True
         visible[start:, start : start + len(written)] |= np.greater.outer(places, range(len(written)))
         features["attention_mask"] = np.where(visible, np.float32(0), np.float32(HIDDEN))
-    first_predicting = length - len(slots) if slots else start
+    first_predicting = length - len(mask_slots) if mask_slots else start
     return features | {"masked_positions": [*range(first_predicting, first_predicting + len(labels))], "labels": labels}
 
 

@@ -1,4 +1,4 @@
-"""A source as the model sees it: fitted to the window, with the way back from its tokens to its characters."""
+"""A source as the model sees it: fitted to its room, with the way back from its tokens to its characters."""
 
 from dataclasses import dataclass, field
 
@@ -7,8 +7,6 @@ from unimo_sum.text.codec import Encoding
 from unimo_sum.text.tokenizer.selection import select_sentences
 from unimo_sum.text.tokenizer.unimo import Tokenizer
 from unimo_sum.text.tokenizer.windows import MOST_TOKENS, split_windows
-
-STRATEGIES = ("truncate", "select", "windows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +33,6 @@ class Source:
 
 def read_source(text: str, tokenizer: Tokenizer, budget: int, strategy: str = "truncate") -> Source:
     """Fit `text` into `budget` tokens, or into windows of so many, not counting [CLS] and [SEP]."""
-    if strategy not in STRATEGIES:
-        raise UserError(f"--long_source {strategy} is not known. Use {' or '.join(STRATEGIES)}.")
     if budget < 0 or (budget == 0 and strategy == "windows"):
         raise UserError("No room is left for the source. Raise --max_seq_len, or lower the summary's length.")
     most = MOST_TOKENS if strategy == "windows" else budget

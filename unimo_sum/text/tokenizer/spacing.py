@@ -18,7 +18,7 @@ def join_words(words: list[str]) -> str:
     if sum(latin) > 1 and not has_cjk("".join(words)):
         return join_text(words)
     spaced = [False, *(left and right for left, right in pairwise(latin))]
-    return "".join(" " * space + word for space, word in zip(spaced, words, strict=False))
+    return "".join(f" {word}" if space else word for space, word in zip(spaced, words, strict=False))
 
 
 def join_text(words: Sequence[str]) -> str:
@@ -35,7 +35,7 @@ def usual_gaps(words: Sequence[str]) -> list[str]:
         words = _curl_quotes(words)
         padded = ["", *words, ""]
         spaced = [_spaced_in_english(*padded[i : i + 4]) for i in range(len(words) - 1)]
-    return ["", *(" " * space for space in spaced)][: len(words)]
+    return ["", *(" " if space else "" for space in spaced)][: len(words)]
 
 
 def is_in_word(character: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from unimo_sum.errors import UserError
 from unimo_sum.text.codec import Encoding
@@ -13,6 +13,11 @@ from unimo_sum.text.tokenizer.spacing import is_in_word, join_text
 from unimo_sum.text.tokenizer.wordpiece import LINE_TOKEN, SPACE_TOKEN, WordPiece
 
 _RESERVED = re.compile(r"<(filler|extra_id)_\d+>")
+
+
+class TargetMarks(NamedTuple):
+    start: int  # the token from which a summary's first is predicted
+    end: int
 
 
 class MissingTokenError(UserError, AttributeError):
@@ -134,11 +139,10 @@ class Tokenizer:
                 words.append(" " if token in (SPACE_TOKEN, LINE_TOKEN) else token.removeprefix("##"))
         return words
 
-    def target_marks(self, objective: str) -> tuple[int, int]:
-        """The ids of the token that a summary's first token is predicted from, and of the token that ends it."""
+    def target_marks(self, objective: str) -> TargetMarks:
         if objective == "mask_slot":
-            return self.mask_token_id, self.sep_token_id
-        return self.cls_token_id, self.mask_token_id
+            return TargetMarks(self.mask_token_id, self.sep_token_id)
+        return TargetMarks(self.cls_token_id, self.mask_token_id)
 
     def gen_encode(
         self,

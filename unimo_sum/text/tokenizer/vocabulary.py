@@ -69,9 +69,8 @@ def extend_vocab(tokenizer: Tokenizer, pairs: Iterable[tuple[str, str]]) -> Toke
         tokens.insert(0, LINE_TOKEN)
     extended = tokenizer.with_tokens(tokens)
     if added := list(extended.inv_vocab.values())[tokenizer.vocab_size :]:
-        logger.info(
-            "Added %d tokens to the vocabulary: %s", len(added), " ".join(added[:12]) + " …" * (len(added) > 12)
-        )
+        shown = [*added[:12], "…"] if len(added) > 12 else added
+        logger.info("Added %d tokens to the vocabulary: %s", len(added), " ".join(shown))
     return extended
 
 
@@ -82,7 +81,7 @@ def _missing_pieces(text: str, tokenizer: Tokenizer) -> set[str]:
         text[start:end] for token_id, (start, end) in zip(*tokenizer.encode(text), strict=True) if token_id == unk
     }
     words = tokenizer.wordpiece.words(" ".join(unknown))
-    pieces = {"##" * (index > 0) + character for word in words for index, character in enumerate(word)}
+    pieces = {f"##{character}" if index else character for word in words for index, character in enumerate(word)}
     return {piece for piece in pieces if piece not in tokenizer.vocab}
 
 

@@ -8,13 +8,13 @@ from tokenizers import Regex, normalizers, pre_tokenizers
 
 from unimo_sum.text.codec import Encoding
 from unimo_sum.text.scripts import CJK
+from unimo_sum.text.visible import without_surrogates
 
 MAX_WORD_LENGTH = 100  # a longer word is unknown
 SPACE_TOKEN = "[SPACE]"  # no text can spell it, since brackets are split off
 LINE_TOKEN = "[LINE]"  # ends each line of a summary that has several
 _SYMBOL = r"[\p{S}\u00b2\u00b5\u00ba\u00d8\u014b\u01b1\u3007\x{2b820}-\x{2b91f}]"
 _FINAL_SIGMA = r"(?<=\p{Cased})Σ(?!\p{Cased})"  # Python lower-cases it by context; Rust does not
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE_BESIDE_CJK = re.compile(rf"(?<=[{CJK}“”])\s+(?=\S)|(?<=\S)\s+(?=[{CJK}“”])")
 
 
@@ -32,7 +32,7 @@ class WordPiece:
 
     def words(self, text: str) -> list[str]:
         """The normalized words that are looked up in the vocabulary."""
-        normalized = self.backend.normalizer.normalize_str(_SURROGATE.sub("\ufffd", text))
+        normalized = self.backend.normalizer.normalize_str(without_surrogates(text))
         return [word for word, _ in self.backend.pre_tokenizer.pre_tokenize_str(normalized)]
 
     def encode(self, text: str, max_tokens: int | None = None) -> Encoding:
@@ -57,7 +57,7 @@ class WordPiece:
         return Encoding(ids[:max_tokens], offsets[:max_tokens])
 
     def _encode(self, text: str) -> Encoding:
-        encoded = self.backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
+        encoded = self.backend.encode(without_surrogates(text), add_special_tokens=False)
         plain = Encoding(encoded.ids, encoded.offsets)
         if self.space_id is None:
             return plain

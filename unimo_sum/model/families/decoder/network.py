@@ -76,7 +76,7 @@ class DecoderLayer(nn.Layer):
 
     def forward(self, hidden: Tensor, rotation: Rotation, attention: Attention, wanted: Tensor | None = None) -> Tensor:
         """The next states of all tokens, or of the `wanted` rows alone."""
-        dropout = self.dropout * self.training
+        dropout = ops.dropout_rate(self, self.dropout)
         mixed = self.self_attn(self.input_layernorm(hidden), rotation, attention, wanted)
         hidden = ops.residual(hidden if wanted is None else ops.take(hidden, wanted), mixed, dropout)
         return ops.residual(hidden, self.mlp(self.post_attention_layernorm(hidden)), dropout)
@@ -121,7 +121,7 @@ class Decoder(Network):
         return DecoderStep(self, banned_ids)
 
     def forward(self, batch: Batch, seed: int = 0) -> Logits:
-        tokens, dropout = batch.token_indices, self.config.attention_dropout * self.training
+        tokens, dropout = batch.token_indices, ops.dropout_rate(self, self.config.attention_dropout)
         hidden = self.embed(paddle.to_tensor(batch.input_ids.take(tokens)))  # [real tokens, hidden]
         rotation = self.rotation(paddle.to_tensor(batch.position_ids.take(tokens)))
 

@@ -58,10 +58,10 @@ class Layer(nn.Layer):
         widened = ops.ACTIVATIONS[self.config.activation_function](self.fc1(x))
         if self.gated is not None:
             widened = widened * self.gated(x)
-        return self.fc2(ops.dropout(widened, self.config.activation_dropout * self.training))
+        return self.fc2(ops.dropout(widened, ops.dropout_rate(self, self.config.activation_dropout)))
 
     def add(self, hidden: Tensor, part: Callable[[Tensor], Tensor], its_norm: nn.Layer) -> Tensor:
-        dropout = self.config.dropout * self.training
+        dropout = ops.dropout_rate(self, self.config.dropout)
         if self.config.normalize_before:
             return ops.residual(hidden, part(its_norm(hidden)), dropout)
         return its_norm(ops.residual(hidden, part(hidden), dropout))
@@ -116,10 +116,11 @@ class Stack(nn.Layer):
             hidden = hidden + self.embed_positions(positions)
         elif self.config.model_type == "bart":
             hidden = self.layernorm_embedding(hidden + self.embed_positions(positions + BART_FIRST_POSITION))
-        return ops.dropout(hidden, self.config.dropout * self.training)
+        return ops.dropout(hidden, ops.dropout_rate(self, self.config.dropout))
 
     def finish(self, hidden: Tensor) -> Tensor:
-        return ops.dropout(self.layer_norm(hidden), self.config.dropout * self.training * self.config.is_t5)
+        hidden = self.layer_norm(hidden)
+        return ops.dropout(hidden, ops.dropout_rate(self, self.config.dropout)) if self.config.is_t5 else hidden
 
     @property
     def bias(self) -> Bias | None:
@@ -165,7 +166,7 @@ class Seq2Seq(Network):
 
     def run_stack(self, stack: Stack, batch: Batch, seed: int, encoded: Tensor | None = None) -> Tensor:
         """The last states of the stack's own tokens: the sources' in the encoder, and the titles' in the decoder."""
-        tokens, dropout = batch.token_indices, self.config.attention_dropout * self.training
+        tokens, dropout = batch.token_indices, ops.dropout_rate(self, self.config.attention_dropout)
         is_own = batch.token_type_ids.take(tokens) == stack.decodes
         own = tokens[is_own]
         new_attention = partial(batch_attention, batch, own, own, self.config, dropout, stack.bias)

@@ -79,7 +79,7 @@ def write_config(folder: Path, config: UnimoConfig, tokenizer: Tokenizer) -> Non
         "unk_token_id": tokenizer.unk_token_id,
         "pad_token_id": tokenizer.pad_token_id,
         "bos_token_id": tokenizer.cls_token_id,
-        "eos_token_id": tokenizer.target_marks(config.objective)[1],
+        "eos_token_id": tokenizer.target_marks(config.objective).end,
         "mask_token_id": tokenizer.mask_token_id,
     }
     write_json(folder / "config.json", asdict(config) | for_paddlenlp)

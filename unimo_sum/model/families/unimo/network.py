@@ -39,7 +39,7 @@ class EncoderLayer(nn.Layer):
         return norm(hidden) if self.config.normalize_before else hidden
 
     def after(self, norm: nn.Layer, hidden: Tensor, update: Tensor) -> Tensor:
-        hidden = ops.residual(hidden, update, self.config.hidden_dropout_prob * self.training)
+        hidden = ops.residual(hidden, update, ops.dropout_rate(self, self.config.hidden_dropout_prob))
         return hidden if self.config.normalize_before else norm(hidden)
 
     def keys_and_values(self, hidden: Tensor) -> list[Tensor]:
@@ -120,7 +120,7 @@ class Unimo(Network):
         if has_windows and self.window_embedding is not None:
             summed = summed + self.window_embedding(positions[1])
         hidden = self.unimo.encoder_norm(summed + tables.token_type_embeddings(types))
-        return ops.dropout(hidden, self.config.hidden_dropout_prob * self.training)
+        return ops.dropout(hidden, ops.dropout_rate(self, self.config.hidden_dropout_prob))
 
     def rate_ratios(self, settings: OptimizerSettings) -> Iterator[tuple[nn.Layer, float]]:
         yield from super().rate_ratios(settings)
@@ -131,7 +131,7 @@ class Unimo(Network):
         return UnimoStep(self, banned_ids)
 
     def forward(self, batch: Batch, seed: int = 0) -> Prediction:
-        tokens, dropout = batch.token_indices, self.config.attention_probs_dropout_prob * self.training
+        tokens, dropout = batch.token_indices, ops.dropout_rate(self, self.config.attention_probs_dropout_prob)
         inputs = (batch.input_ids, batch.position_ids, batch.token_type_ids)
         real = (ids.reshape(*ids.shape[:-2], -1).take(tokens, axis=-1) for ids in inputs)
         ops.seed_dropout(seed, 0)

@@ -19,7 +19,7 @@ class UnimoStep(Step):
 
     def __init__(self, network: "Unimo", banned: Collection[int]) -> None:
         vocabulary = Vocabulary(network.word_embeddings, network.lm_head.decoder_bias, banned)
-        super().__init__(network, vocabulary, other_arrays=network.config.copy_head)
+        super().__init__(network, vocabulary, other_arrays=1 if network.config.copy_head else 0)
         if network.config.window_embedding:
             self.position_shape = (2, -1)
 
