@@ -97,10 +97,8 @@ def batchify_fn(
     length += -length % shape.pad_to_multiple_of
 
     axes = np.shape(batch_examples[0]["position_ids"])[:-1]
-    input_ids, position_ids = (
-        np.full((len(rows), length), pad_val, np.int64),
-        np.zeros((*axes, len(rows), length), np.int64),
-    )
+    input_ids = np.full((len(rows), length), pad_val, np.int64)
+    position_ids = np.zeros((*axes, len(rows), length), np.int64)
     token_type_ids, segment_ids = np.zeros_like(input_ids), np.zeros_like(input_ids)
     attention_mask = np.full((len(rows), 1, length, length), PADDING_SCORE, np.float32)
     masked_positions: list[int] = []

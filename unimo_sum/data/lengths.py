@@ -32,11 +32,11 @@ def suggest_lengths(source_tokens: Counts, title_tokens: Counts, positions: int 
     # However long the titles, half the positions stay with the source.
     title = max(1, min(percentile(title_tokens, COVERED), positions // 2 - MARKS))
     together = percentile(source_tokens, COVERED) + title + 2 * MARKS
+    longest = min(title + max(LEAST_SLACK, math.ceil(SLACK * title)), max(title, positions // 2 - 1))
     return Limits(
         max_seq_len=min(8 * math.ceil(together / 8), positions),  # a GPU's fused attention wants a multiple of 8
         max_target_len=title + MARKS,
-        max_dec_len=min(title + max(LEAST_SLACK, math.ceil(SLACK * title)), max(title, positions // 2 - 1))
-        + 1,  # the end mark takes a step too
+        max_dec_len=longest + 1,  # the end mark takes a step too
         min_dec_len=min(percentile(title_tokens, SHORTEST), round(FLOOR * percentile(title_tokens, 50)), title),
     )
 

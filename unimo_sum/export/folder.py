@@ -92,9 +92,8 @@ def export_model(
 
 def write_graphs(step: "Step", output: Path, calibrate: Callable[[], object] | None = None) -> None:
     """Write the graphs, their weights and their listing: in int8, if `calibrate` runs the step on some texts."""
-    from unimo_sum.export.calibration import watching
     from unimo_sum.export.graphs import save, trace
-    from unimo_sum.export.quantization import quantize
+    from unimo_sum.export.quantization import quantize, watching
 
     logger.info("Writing %s", STEP_GRAPH)
     traced = trace(step)

@@ -8,13 +8,21 @@ the weights undo (QuaRot; Ashkboos et al., 2024). So is the vocabulary's input, 
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 from numpy.typing import ArrayLike
 from onnx import helper
+from paddle import Tensor, nn
+
+from unimo_sum.export.graphs import weights_of
+from unimo_sum.model import ops
+from unimo_sum.model.step import Step, Vocabulary
 
 LIMIT, MIDDLE = 127, 128
 # A GELU or ReLU gives no less than this, so its zero can stand near the bottom of the byte and leave the rest to peaks.
@@ -113,9 +121,8 @@ class Rewriter:
 
     def scaled(self, x: str, factors: np.ndarray) -> str:
         maker = self.makers.get(x)
-        if (
-            maker and maker.op_type == "Mul" and maker.input[1] in self.weights
-        ):  # an RMS norm's gain takes them for free
+        # An RMS norm's gain takes them for free.
+        if maker and maker.op_type == "Mul" and maker.input[1] in self.weights:
             x, factors = maker.input[0], np.asarray(self.weights[maker.input[1]]) * factors
         return self.add("Mul", x, self.constant(factors))
 
@@ -206,3 +213,22 @@ def quantize(
                 replacements[node.output[0]] = new.taken()
         nodes = [each for node in graph.node for each in replacements.get(node.output[0], [node])]
         graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))
+
+
+@contextmanager
+def watching(step: Step) -> Iterator[dict[str, Channels]]:
+    """Yield the channels of each dense layer's input, by the name of its weight. They are filled as `step` runs."""
+    names = {id(weight): name for name, weight in weights_of(step).items()}
+    seen, lanes_take_turns = defaultdict[str, Channels](Channels), Lock()
+
+    def watch(name: str, _: nn.Layer, inputs: tuple[Tensor]) -> None:
+        with lanes_take_turns:
+            seen[name].add(np.asarray(inputs[0]))
+
+    dense = (layer for layer in step.sublayers() if isinstance(layer, ops.Linear | Vocabulary))
+    hooks = [layer.register_forward_pre_hook(partial(watch, names[id(layer.weight)])) for layer in dense]
+    try:
+        yield seen
+    finally:
+        for hook in hooks:
+            hook.remove()

@@ -63,10 +63,8 @@ def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[Block]:
         for start, stop in pairwise(sorted(cuts)):
             first, end = firsts[start], mask.shape[1] - np.flip(visible[start:stop].any(0)).argmax()
             own = mask[start:stop, first:end]
-            queries, keys = (
-                slice(query_offset + start, query_offset + stop),
-                slice(key_offset + first, key_offset + end),
-            )
+            queries = slice(query_offset + start, query_offset + stop)
+            keys = slice(key_offset + first, key_offset + end)
             yield Block(queries, keys, own[:, np.append(own.any(0), True).argmax() :])
         query_offset, key_offset = query_offset + len(mask), key_offset + mask.shape[1]
 

@@ -116,6 +116,10 @@ class ModelFolder:
         """The recipe suited to the model, over the family's defaults. Only what the user has `given` can conflict."""
         return dict(recipe)
 
+    def for_long_titles(self, recipe: Mapping[str, Any]) -> dict[str, Any]:
+        """The changes to a suited recipe that would let a title take less of a training row."""
+        return {}
+
     def adapt(self, settings: Any, samples: Samples, resumed: bool) -> Adapted:
         """The model with the changes that a run's settings ask for."""
         raise self.no_network()

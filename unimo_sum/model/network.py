@@ -101,9 +101,8 @@ class Network(nn.Layer):
         for own_name, parameter in self.named_parameters():
             name = stored_name(own_name)
             array = tensor_of(weights, name, origin)
-            if list(array.shape) != list(parameter.shape) or not (
-                array.dtype.kind == "f" or array.dtype.name == "bfloat16"
-            ):
+            is_float = array.dtype.kind == "f" or array.dtype.name == "bfloat16"
+            if list(array.shape) != list(parameter.shape) or not is_float:
                 raise UserError(
                     f"{origin}: {name} is {array.dtype} {list(array.shape)}, but its config.json calls for "
                     f"floats {list(parameter.shape)}. The files are not from the same model."

@@ -123,9 +123,8 @@ def create_app(batcher: Batcher, limits: Limits, api_key: str | None, hosts: Col
     default, metrics = batcher.plan(), batcher.metrics
 
     async def authorize(credentials: Credentials) -> None:
-        if api_key and not hmac.compare_digest(
-            (credentials.credentials if credentials else "").encode(), api_key.encode()
-        ):
+        sent = credentials.credentials if credentials else ""
+        if api_key and not hmac.compare_digest(sent.encode(), api_key.encode()):
             raise HTTPException(401, "Send the API key as `Authorization: Bearer KEY`.", {"WWW-Authenticate": "Bearer"})
 
     async def answer(request: Request) -> str:

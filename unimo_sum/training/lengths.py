@@ -75,13 +75,10 @@ class TokenLengths:
         titles = np.minimum(self.titles, longest).tolist()
         rooms = {title: format.source_room(lengths.max_seq_len, title) for title in set(titles)}
         too_long = f"do not fit --max_seq_len {lengths.max_seq_len}, and are shortened by --long_source"
+        cut, unreachable = share_over(self.titles, longest), share_over(self.titles, decoding.max_dec_len)
         shares = {
-            f"titles are longer than --max_target_len {lengths.max_target_len} allows, and are cut": share_over(
-                self.titles, longest
-            ),
-            f"titles are longer than --max_dec_len {decoding.max_dec_len} lets a summary be": share_over(
-                self.titles, decoding.max_dec_len
-            ),
+            f"titles are longer than --max_target_len {lengths.max_target_len} allows, and are cut": cut,
+            f"titles are longer than --max_dec_len {decoding.max_dec_len} lets a summary be": unreachable,
             f"sources {too_long} {lengths.long_source}": share_over(self.sources - list(map(rooms.get, titles)), 0),
             "titles have a character that the model cannot write (see --extend_vocab)": self.unwritable,
         }

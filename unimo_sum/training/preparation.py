@@ -167,8 +167,9 @@ def prepare(request: Request, checkpoint: Path | None) -> Prepared:
     adapted = measured = None
     if start.folder and start.needs_network:
         adapted = start.folder.adapt(TrainingSettings.of(values), samples, not is_new)
-        if is_new and recipe.get("objective") and abstracts.crowd_the_source(adapted, samples, values):
-            suited["objective"] = None  # the model's own
+        leaner = start.folder.for_long_titles(recipe)
+        if is_new and leaner and abstracts.crowd_the_source(adapted, samples, values):
+            suited |= leaner
             adapted = start.folder.adapt(TrainingSettings.of(values), samples, not is_new)
         measured = TokenLengths.of(list(chain(*samples.values())), adapted.format)
         if is_new:

@@ -23,11 +23,10 @@ class Source:
     def copy_ids_of(self, title: str, encoding: Encoding | None = None) -> list[int]:
         """The title's ids, with the copy id for each unknown string that this source has."""
         unk = self.tokenizer.unk_token_id
+        ids, offsets = encoding or self.tokenizer.encode_summary(title)
         return [
             self.unknown.get(title[start:end], unk) if token_id == unk else token_id
-            for token_id, (start, end) in zip(
-                *(encoding or self.tokenizer.wordpiece.encode_summary(title)), strict=True
-            )
+            for token_id, (start, end) in zip(ids, offsets, strict=True)
         ]
 
 

@@ -61,6 +61,9 @@ class Folder(ModelFolder):
             suited["objective"] = None
         return suited
 
+    def for_long_titles(self, recipe: Mapping[str, Any]) -> dict[str, Any]:
+        return {"objective": None} if recipe.get("objective") else {}  # the model's own
+
     def adapt(self, settings: Any, samples: Samples, resumed: bool) -> Adapted:
         changes, lengths = settings.network, settings.lengths
         folder = replace(self, config=with_tasks(self.config, settings.data.tasks, samples))
