@@ -59,6 +59,15 @@ def test_nor_is_it_overwritten_by_the_dev_summaries(cli, output):
     assert "is an input file" in cli("train", *words(NEW, "--overwrite --do_eval --output_path", output)).err
 
 
+def test_a_resumed_run_replaces_its_dev_summaries_only_if_nobody_has_changed_them(cli):
+    command = words("train", NEW, "--save_dir new --eval_fraction 0.3 --output_path checked.csv --resume")
+    assert [cli(*command).status for _ in range(2)] == [0, 0]
+    Path("checked.csv").write_text("corrected")
+    result = cli(*command)
+    assert (result.status, Path("checked.csv").read_text()) == (2, "corrected")
+    assert "checked.csv exists" in result.err and "--overwrite" not in result.err
+
+
 def test_a_model_beside_the_checkpoints_may_be_the_start(cli):
     before = files_of(shutil.move("start", "run/start"))
     assert cli("train", *words(NEW, "--overwrite --model_name_or_path run/start --logging_steps 1")).status == 0

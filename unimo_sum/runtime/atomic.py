@@ -42,11 +42,12 @@ def check_output(flag: str, output: str, inputs: Iterable[str | Path | None]) ->
         raise UserError(f"{flag} {output} is an input file, which would be overwritten. Give another name.")
 
 
-def refuse_existing(flag: str, output: str | Path, overwrite: bool) -> None:
+def refuse_existing(flag: str, output: str | Path, overwrite: bool, may_overwrite: bool = True) -> None:
     """Refuse to replace a file unasked, before any work is done. Stdout, a device or an empty file may be written."""
     path = resolved(output)
     if not overwrite and str(output) != "-" and path.is_file() and path.stat().st_size:
-        raise UserError(f"{flag} {output} exists. Give another name, or add --overwrite to replace it.")
+        cure = "add --overwrite to replace it" if may_overwrite else "move it away"
+        raise UserError(f"{flag} {output} exists. Give another name, or {cure}.")
 
 
 @contextmanager

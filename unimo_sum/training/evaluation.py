@@ -90,7 +90,12 @@ class Evaluator:
             self.best = written
             with muted("unimo_sum.prediction"):  # the model that is chosen in the end gets the warnings
                 if ranks.rank() == 0:
-                    deliver(written.results, self.output, written.plan, self.unit)
+                    self.write(written)
+
+    def write(self, written: DevSummaries) -> Report | None:
+        report = deliver(written.results, self.output, written.plan, self.unit)
+        self.checkpoints.folder.note_output(self.output)
+        return report
 
     def choose(self) -> Choice:
         """The best checkpoint with its decoding tuned, or the starting model if that is clearly better."""
@@ -149,4 +154,4 @@ class Evaluator:
         model, written = str(self.checkpoints.folder.path / BEST), new
         if start and comparison and comparison.outcome == "worse":
             model, written = self.state.base_model, start
-        return Choice(model, deliver(written.results, self.output, written.plan, self.unit), comparison)
+        return Choice(model, self.write(written), comparison)

@@ -21,7 +21,7 @@ from unimo_sum.model.folder import is_model_file
 from unimo_sum.prediction.job import check_output_path
 from unimo_sum.recipes import is_recipe, read_config
 from unimo_sum.runtime import ranks
-from unimo_sum.runtime.atomic import is_within, refuse_existing, resolved
+from unimo_sum.runtime.atomic import refuse_existing, resolved
 from unimo_sum.runtime.log import kept_warnings, log_to_stderr
 from unimo_sum.runtime.startup import start_paddle
 from unimo_sum.settings import names, refuse_unknown
@@ -33,7 +33,7 @@ from unimo_sum.training.evaluation import DevSummaries, Evaluator
 from unimo_sum.training.monitor import Callback, Monitor, print_args
 from unimo_sum.training.preparation import Prepared, Request, prepare
 from unimo_sum.training.run_file import checksums
-from unimo_sum.training.run_folder import DEV_SUMMARIES, RunFolder
+from unimo_sum.training.run_folder import RunFolder
 from unimo_sum.training.settings import GROUPS, NAMES, RepeatSettings, TrainingSettings, changed_from_defaults
 
 logger = logging.getLogger(__name__)
@@ -125,8 +125,8 @@ def check_paths(settings: TrainingSettings, folder: RunFolder, checkpoint: Path 
         folder.check_kept(filter(None, [model, settings.vocabulary.tokenizer_name_or_path, *files]))
     if settings.run.do_eval:
         check_output_path(output, [*files, *filter(is_model_file, model.glob("*"))])
-        if not (checkpoint or is_within(output, folder.path / DEV_SUMMARIES)):
-            refuse_existing("--output_path", output, settings.run.overwrite)
+        if not folder.is_own(output):
+            refuse_existing("--output_path", output, settings.run.overwrite, may_overwrite=not checkpoint)
 
 
 def show_settings(settings: TrainingSettings) -> None:

@@ -1,5 +1,6 @@
 """`save_dir`: which checkpoints it holds, whose they are, and which to keep."""
 
+import hashlib
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,7 @@ from unimo_sum.settings import RunSettings
 STATE_FILE, OPTIMIZER_FILE = "training_state.json", "optimizer.safetensors"
 BEST, METRICS, CURVE, VISUALDL = "model_best", "metrics.jsonl", "curve.png", "visualdl"
 RUN_FILE, DEV_SUMMARIES = "run.yaml", "dev_predictions.txt"
+OUTPUT_CHECKSUM = ".output.sha256"  # of the --output_path as the run left it
 RUN_FILE_HEADING = "# A run of unimo-sum train."
 SUCCESSOR = ".next-"  # before the name of a run's first checkpoint, while the run that it overwrites is still there
 
@@ -98,6 +100,17 @@ class RunFolder:
         if theirs:
             raise UserError(f"The run would replace {', '.join(map(str, theirs))}. Give another --save_dir.")
 
+    def is_own(self, output: str) -> bool:
+        """Whether the dev summaries may go there unasked: the usual file, or one that is as a run here left it."""
+        noted = self.path / OUTPUT_CHECKSUM
+        return is_within(output, self.path / DEV_SUMMARIES) or (
+            noted.is_file() and noted.read_text() == checksum(output)
+        )
+
+    def note_output(self, output: str) -> None:
+        if not self.is_own(output) and (written := checksum(output)):
+            (self.path / OUTPUT_CHECKSUM).write_text(written)
+
     def check_kept(self, inputs: Iterable[str | Path]) -> None:
         """Refuse to overwrite a run that holds one of `inputs`, or a file that one of them links to."""
         doomed = self.contents()
@@ -159,6 +172,10 @@ class RunFolder:
         for step in self.steps()[:-limit]:
             if step != best_step:
                 remove(self.checkpoint(step))
+
+
+def checksum(file: str) -> str:
+    return hashlib.sha256(Path(file).read_bytes()).hexdigest() if Path(file).is_file() else ""
 
 
 def has_training_state(checkpoint: Path) -> bool:
