@@ -116,7 +116,7 @@ class ModelFolder:
         """The recipe suited to the model, over the family's defaults. Only what the user has `given` can conflict."""
         return dict(recipe)
 
-    def for_long_titles(self, recipe: Mapping[str, Any]) -> dict[str, Any]:
+    def for_long_titles(self, recipe: Mapping[str, Any], lengths: LengthSettings) -> dict[str, Any]:
         """The changes to a suited recipe that would let a title take less of a training row."""
         return {}
 

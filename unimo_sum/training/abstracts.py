@@ -31,7 +31,7 @@ def ids_of_abstracts(adapted: Adapted, samples: Samples) -> list[list[int]]:
 def crowd_the_source(adapted: Adapted, samples: Samples, values: Mapping[str, Any]) -> bool:
     """Whether the abstracts would take over half of a training row."""
     abstracts, lengths = ids_of_abstracts(adapted, samples), pick(LengthSettings, values)
-    if not abstracts or lengths.long_source == "windows":
+    if not abstracts:
         return False
     longest = percentile(list(map(len, abstracts)), COVERED)
     return adapted.format.target_length(longest) > lengths.max_seq_len // 2

@@ -167,7 +167,7 @@ def prepare(request: Request, checkpoint: Path | None) -> Prepared:
     adapted = measured = None
     if start.folder and start.needs_network:
         adapted = start.folder.adapt(TrainingSettings.of(values), samples, not is_new)
-        leaner = start.folder.for_long_titles(recipe)
+        leaner = start.folder.for_long_titles(recipe, pick(LengthSettings, values))
         if is_new and leaner and abstracts.crowd_the_source(adapted, samples, values):
             suited |= leaner
             adapted = start.folder.adapt(TrainingSettings.of(values), samples, not is_new)

@@ -118,13 +118,11 @@ class Trainer:
 
     def sampler_of(self, pairs: Pairs) -> Sampler:
         settings, batch_size = self.settings, self.settings.size.batch_size
-        budget = settings.batching.max_tokens
-        in_parts = settings.lengths.long_source == "windows" and not budget
+        budget, longest, format = settings.batching.max_tokens, settings.lengths.max_seq_len, self.adapted.format
+        in_parts = format.most_read(longest) > longest and not budget
         # Characters order the rows as well as tokens do, and are counted already.
-        lengths = (
-            row_tokens(pairs, self.adapted.format, settings.lengths) if budget or in_parts else pairs.char_lengths()
-        )
-        at_once = batch_size * settings.lengths.max_seq_len if in_parts else None
+        lengths = row_tokens(pairs, format, settings.lengths) if budget or in_parts else pairs.char_lengths()
+        at_once = batch_size * longest if in_parts else None
         return Sampler(lengths, batch_size, settings.batching, self.seed, ranks.rank(), ranks.world_size(), at_once)
 
     def batches(self, pairs: Pairs, batch_rows: Sequence[list[int]]) -> Iterator[Batch]:

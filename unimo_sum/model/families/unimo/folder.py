@@ -10,7 +10,7 @@ from unimo_sum.errors import UserError
 from unimo_sum.model.families.unimo.config import UnimoConfig, changed_config, with_tasks, write_config
 from unimo_sum.model.families.unimo.importers import with_defaults
 from unimo_sum.model.folder import Adapted, ModelFolder, Samples
-from unimo_sum.settings import NetworkSettings, VocabularySettings, check_positions, pick
+from unimo_sum.settings import LengthSettings, NetworkSettings, VocabularySettings, check_positions, pick
 from unimo_sum.text.tokenizer import Tokenizer
 from unimo_sum.text.tokenizer.vocabulary import build_tokenizer, extend_vocab, pad_vocab
 
@@ -61,8 +61,9 @@ class Folder(ModelFolder):
             suited["objective"] = None
         return suited
 
-    def for_long_titles(self, recipe: Mapping[str, Any]) -> dict[str, Any]:
-        return {"objective": None} if recipe.get("objective") else {}  # the model's own
+    def for_long_titles(self, recipe: Mapping[str, Any], lengths: LengthSettings) -> dict[str, Any]:
+        """The model's own objective, unless it reads in windows, where mask slots take no room."""
+        return {"objective": None} if recipe.get("objective") and lengths.long_source != "windows" else {}
 
     def adapt(self, settings: Any, samples: Samples, resumed: bool) -> Adapted:
         changes, lengths = settings.network, settings.lengths
