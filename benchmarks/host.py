@@ -41,7 +41,8 @@ def record(summarizer, texts, settings):
 
     def step(inputs, cache):
         predictions, entries = type(backend).step(backend, inputs, cache)
-        steps.append(predictions)
+        if len(predictions.ids) > 1:  # an export encodes by a step of one row
+            steps.append(predictions)
         return predictions, entries
 
     backend.step = step

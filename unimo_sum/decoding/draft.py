@@ -17,7 +17,6 @@ class Written(NamedTuple):
     text: str = ""  # a quick, rough spelling; `Draft.printed` has the true one
     partial: bytes = b""  # of a character that is not whole yet
     added: str = ""  # to `text`, by the last token
-    before: "Written | None" = None
 
 
 class Draft:
@@ -40,7 +39,14 @@ class Draft:
         added, partial = characters(written.partial + self.speller.piece(token, written.text))
         if added is None:
             return None
-        return Written((*written.tokens, token), written.text + added, partial, added, written)
+        return Written((*written.tokens, token), written.text + added, partial, added)
+
+    def starts_of(self, tokens: Tokens) -> list[Written]:
+        """What was written after each of the tokens."""
+        starts = [Written()]
+        for token in tokens:
+            starts.append(self.extended(starts[-1], token) or starts[-1])
+        return starts[1:]
 
     def printed(self, tokens: Tokens) -> str:
         if tokens not in self.texts:

@@ -30,14 +30,6 @@ class Extension(NamedTuple):
     total: float  # the log-probability of the whole beam
 
 
-class Passed(NamedTuple):
-    """Places where the beams of one step could have ended."""
-
-    beams: list[Written]
-    totals: list[float]
-    end_log_probs: list[float]
-
-
 def by_score(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
     """The finished ones first, and among those the best."""
     return sorted(hypotheses, key=lambda each: (not each.finished, -each.score))
@@ -62,7 +54,7 @@ class Strategy:
         self.end_column = constraints.columns[self.end]
         self.beams, self.totals = [Written()] * beams, [0.0] * beams
         self.results: list[Hypothesis] = []
-        self.passed: list[Passed] = []
+        self.passed: list[tuple[float, Written]] = []  # places where a beam might well have ended, and their scores
         self.length, self.done, self.guarded = 0, False, self.settings.guarded
 
     def advance(self, ids: np.ndarray, log_probs: np.ndarray) -> list[Extension]:
@@ -75,8 +67,9 @@ class Strategy:
         self.constraints.adjust(self.beams, ids, log_probs)
         if self.constraints.overflow_checks:
             self.end_full_beams(ids, log_probs)
-        if self.guarded:
-            self.passed.append(Passed(self.beams, self.totals, log_probs[:, self.end_column].tolist()))
+        for beam, log_prob in enumerate(log_probs[:, self.end_column].tolist()):
+            if log_prob >= NATURAL_END:
+                self.passed.append((self.normalize(self.totals[beam] + log_prob, self.length), self.beams[beam]))
         kept = self.choose(ids, log_probs) if self.length < settings.max_dec_len else []
         if not kept:
             self.stop()
@@ -121,14 +114,8 @@ class Strategy:
                     self.results.append(Hypothesis((ending or written).tokens, score, False, mended))
 
     def passed_endings(self) -> Iterator[Hypothesis]:
-        """The places that the beams went past where the model might well have ended, best first."""
-        places = [
-            (self.normalize(total + log_prob, len(written.tokens)), written)
-            for step in self.passed
-            for written, total, log_prob in zip(*step, strict=True)
-            if log_prob >= NATURAL_END
-        ]
-        for score, written in sorted(places, key=lambda place: -place[0]):
+        """Those of the places that the beams went past at which they may end, best first."""
+        for score, written in sorted(self.passed, key=lambda place: -place[0]):
             if self.constraints.allows_end(written) and self.constraints.ends_well(written):
                 yield Hypothesis(written.tokens, score, True)
 

@@ -84,14 +84,12 @@ class Constraints:
         return longer is not None and any(overflows(longer) for overflows in self.overflow_checks)
 
     def ends_well(self, written: Written) -> bool:
-        return self.endings.is_whole(self.draft.printed(written.tokens))
+        return self.endings.is_whole(written.text)
 
     def last_ending(self, written: Written) -> Written | None:
         """The longest start of what is written that may end, and ends well."""
-        place: Written | None = written
-        while place and not (place.tokens and self.allows_end(place) and self.ends_well(place)):
-            place = place.before
-        return place
+        starts = reversed(self.draft.starts_of(written.tokens))
+        return next((start for start in starts if self.allows_end(start) and self.ends_well(start)), None)
 
     def mended(self, written: Written) -> str:
         text = self.draft.printed(written.tokens)

@@ -8,7 +8,7 @@ from unimo_sum.text.sentences import SENTENCE_MARKS, whole_sentences
 
 STOPS = frozenset(SENTENCE_MARKS + "\n")
 NEAR_A_STOP = 3  # characters; spelling a long summary is slow, and the count of its sentences changes only there
-LONGEST_DEBT = 4  # tokens that one token can come to owe: the bytes of a closing mark, or of two
+LONGEST_DEBT = 6  # tokens, without keywords: the bytes of two closing marks
 
 
 class MinLength(Constraint):
@@ -33,7 +33,7 @@ class Room(Constraint):
         super().__init__(draft)
         self.owed, self.hastens = debts, bool(self.settings.max_chars)
         is_tight = self.settings.max_chars or self.settings.keywords
-        self.surely_fits = 0 if is_tight else self.settings.max_dec_len // (1 + LONGEST_DEBT)
+        self.surely_fits = 0 if is_tight else self.settings.max_dec_len - LONGEST_DEBT
 
     def allows(self, written: Written) -> bool:
         length, settings = len(written.tokens), self.settings

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 
 from unimo_sum.decoding.constraints.base import Constraint
 from unimo_sum.decoding.draft import Draft, Written
@@ -11,8 +12,11 @@ from unimo_sum.text.numbers import HAN_REACH, LATIN_REACH, NUMBER_MARK, number_t
 from unimo_sum.text.scripts import LATIN, has_han, has_latin
 from unimo_sum.text.words import segmenter
 
+USUAL_UNIT = 2  # characters
+WORD_CONTEXT, MOST_PLACES = 8, 8  # characters on each side of a place that are segmented, and places
 LATIN_WORD = re.compile(f"[{LATIN}]+")
 LAST_WORD = re.compile(f"([{LATIN}]+)([^{LATIN}]*)$")
+LONGEST_DANGLING = 6
 DANGLING = re.compile(
     r"(?:[，、：；,:;·\-—/&]|[的把被与及或向从对将在和为]|\b(?:an?|the|of|to|in|on|at|by|for|with|from|and|or|that|is|are))\s*$"
 )
@@ -28,10 +32,18 @@ class Quantities(Constraint):
 
     def allows(self, written: Written) -> bool:
         text, new = written.text, len(written.added)
-        if not NUMBER_MARK.search(text, max(len(text) - new - self.reach, 0)):
+        if not (mark := NUMBER_MARK.search(text, len(text) - new - self.reach)):
+            return True
+        if self.reach == HAN_REACH and self.is_copied(text, mark):
             return True
         tail = number_tail(text, new)
         return not tail or self.draft.facts.may_have_numbers(tail)
+
+    def is_copied(self, text: str, first: re.Match[str]) -> bool:
+        """Whether the source has the numbers from `first` on as they stand. A longer unit is checked at the end."""
+        *_, last = first, *NUMBER_MARK.finditer(text, first.end())
+        copied = text[first.start() - 1 : last.end() + USUAL_UNIT] if first.start() else ""
+        return copied[:1].isalpha() and copied in self.draft.prompt.text and not NUMBER_MARK.match(copied)
 
     def allows_end(self, written: Written) -> bool:
         return self.draft.facts.has_numbers(written.text)
@@ -52,7 +64,8 @@ class LatinWords(Constraint):
         )
 
     def allows(self, written: Written) -> bool:
-        return not has_latin(written.text[-len(written.added) - 1 :]) or self.passes(written.text, ends=False)
+        text = written.text
+        return not has_latin(text, len(text) - len(written.added) - 1) or self.passes(text, ends=False)
 
     def allows_end(self, written: Written) -> bool:
         return not has_latin(written.text[-1:]) or self.passes(written.text, ends=True)
@@ -74,32 +87,34 @@ class Endings:
     """Whether a summary that a limit stopped ends on a whole word that needs no other after it."""
 
     def __init__(self, draft: Draft) -> None:
-        self.draft, self.keywords = draft, draft.settings.keywords
-
-    @cached_property
-    def breaks(self) -> dict[str, bool]:
-        """For each character of the source, and each pair: whether a word ends after it anywhere."""
-        text, breaks = self.draft.prompt.text, dict[str, bool]()
-        # Search mode also gives the words within a word, so that 北京 can be taken from 北京市.
-        words = segmenter().tokenize(text, mode="search", HMM=False) if has_han(text) else ()
-        spans = [(start, end) for word, start, end in words if has_han(word)]
-        inside = {at for start, end in spans for at in range(start + 1, end)} - {end for _, end in spans}
-        for end in range(1, len(text) + 1):
-            for last in (text[end - 1], text[max(end - 2, 0) : end]):
-                breaks[last] = breaks.get(last) or end not in inside
-        return breaks
+        self.draft, self.keywords = draft, tuple(map(fold, draft.settings.keywords))
 
     def is_whole(self, text: str) -> bool:
-        if text.endswith(self.keywords):
+        if fold(text).endswith(self.keywords):
             return True
-        if (dangling := DANGLING.search(text)) and not (has_han(dangling[0]) and self.is_word(text[-2:])):
+        if (dangling := DANGLING.search(text, len(text) - LONGEST_DANGLING)) and not (
+            has_han(dangling[0]) and self.is_word(text[-2:])
+        ):
             return False
         last = LAST_WORD.search(text)
         if last and not last[2]:
             return not self.is_half(last[1])
-        if text[-2:] in self.breaks:
-            return self.breaks[text[-2:]]
-        return self.breaks.get(text[-1:], True) or self.is_word(text[-2:])
+        if not has_han(text[-1:]):
+            return True
+        if text[-2:] in self.draft.prompt.text:
+            return self.ends_a_word(text[-2:])
+        return self.is_word(text[-2:]) or text[-1] not in self.draft.prompt.text or self.ends_a_word(text[-1])
+
+    def ends_a_word(self, last: str) -> bool:
+        """Whether a word ends after these characters at one of the first places where the source has them."""
+        source = self.draft.prompt.text
+        for found in islice(re.finditer(re.escape(last), source), MOST_PLACES):
+            start = max(found.end() - WORD_CONTEXT, 0)
+            # Search mode also gives the words within a word, so that 北京 can be taken from 北京市.
+            words = segmenter().tokenize(source[start : found.end() + WORD_CONTEXT], mode="search", HMM=False)
+            if any(start + end == found.end() for _, _, end in words):
+                return True
+        return False
 
     def is_word(self, pair: str) -> bool:
         """Whether the two are a word, as 目的 and 存在 are, although their second could dangle."""

@@ -70,17 +70,18 @@ class Keywords(Constraint):
             if word not in written.text and not any(as_string(tokens) in string for tokens in spellings):
                 rests = [(self.rest_of(tokens, written), len(tokens)) for tokens in self.fitting(spellings, written)]
                 rest, size = min(rests, key=lambda each: len(each[0]) / each[1])
-                spelt = b"".join(self.draft.speller.piece(token, "") for token in rest)
-                characters = len((written.partial + spelt).decode(errors="ignore"))
+                characters = len(self.text_of(rest, written.partial))
                 debts.append(Debt(len(rest), characters, [rest[0] for rest, _ in rests], is_begun=len(rest) < size))
         return debts
 
     def fitting(self, spellings: list[Tokens], written: Written) -> list[Tokens]:
         """The spellings that would not run into the word before them. The last always has its own space."""
-        start = written
-        for _ in range(len(spellings[0]) - len(self.rest_of(spellings[0], written))):
-            start = start.before or start
-        return spellings[-1:] if is_in_word(start.text[-1:]) else spellings
+        first = spellings[0]
+        begun = self.text_of(first[: len(first) - len(self.rest_of(first, written))])
+        return spellings[-1:] if is_in_word(written.text.removesuffix(begun)[-1:]) else spellings
+
+    def text_of(self, tokens: Tokens, partial: bytes = b"") -> str:
+        return b"".join([partial, *(self.draft.speller.piece(token, "") for token in tokens)]).decode(errors="ignore")
 
     def rest_of(self, tokens: Tokens, written: Written) -> Tokens:
         begun = next((size for size in range(len(tokens) - 1, 0, -1) if written.tokens[-size:] == tokens[:size]), 0)

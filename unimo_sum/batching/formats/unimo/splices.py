@@ -1,7 +1,6 @@
 """`--splice_penalty`: a price on joining distant parts of the source, which is how most untrue headlines are made."""
 
 import re
-from bisect import bisect
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from unimo_sum.text.sentences import part_ends, split_clauses, split_sentences
 from unimo_sum.text.tokenizer.source import Source
 
 GOES_ON = re.compile(r"\w| [A-Za-z]")  # after a token that is not the last of its clause
+AFTER_SEMICOLON = re.compile("(?<=；)")
 MOST_PLACES = 8  # at which a summary is taken to be copying, so that a long source's common pairs stay cheap
 BROKEN_CLAUSE = 0.5  # of a splice: to end within a clause, or to leave it there for another
 BREAK = 1 / 3  # of a splice: any token but the first that makes no copy
@@ -27,7 +27,7 @@ class Standing(NamedTuple):
     places: Places  # where its last copy may end
     copies: Copies
     ending: float  # the splices of ending here
-    is_verbatim: bool
+    verbatim: str | None  # its tokens, while they are one unbroken copy
 
 
 class Splices:
@@ -39,55 +39,66 @@ class Splices:
     def __init__(self, source: Source, penalty: float, columns: Mapping[int, int], end: int) -> None:
         """A beam's choices start with the tokens of `columns`, among them the end mark and all of the source's."""
         self.source, self.penalty, self.columns, self.end_column = source, penalty, columns, columns[end]
-        sentences = split_sentences(source.text)
-        self.sentence_ends = part_ends(sentences, source.offsets)
-        self.clause_ends = part_ends([clause for each in sentences for clause in split_clauses(each)], source.offsets)
+        # What a semicolon parts are as different in subject as sentences.
+        sentences = [part for each in split_sentences(source.text) for part in AFTER_SEMICOLON.split(each)]
+        self.sentence_at = numbered(sentences, source)
+        self.clause_at = numbered([clause for each in sentences for clause in split_clauses(each)], source)
         self.written = as_string(source.copy_ids)
-        self.standings: dict[Tokens, Standing] = {(): Standing((), {}, VERBATIM, True)}
-        self.known_copies: dict[tuple[int, Places], Copies] = {}  # beams keep coming to the same place
+        self.standings: dict[Tokens, Standing] = {(): Standing((), {}, VERBATIM, "")}
+        self.usual_prices = np.empty(0)
 
     def goes_on(self, place: int) -> bool:
         return GOES_ON.match(self.source.text, self.source.offsets[place][1]) is not None
 
-    def between(self, left: int, entered: int) -> float:
-        goes_back = entered <= left
-        if bisect(self.clause_ends, left) == bisect(self.clause_ends, entered):
-            return goes_back
-        if bisect(self.sentence_ends, left) == bisect(self.sentence_ends, entered):
-            return goes_back + BROKEN_CLAUSE * self.goes_on(left)
-        return goes_back + 1
+    def fewest_splices(self, earlier: Places, entered: int) -> float:
+        fewest = 2.0 if earlier else 0.0
+        for left in earlier:
+            count = float(entered <= left)
+            if self.sentence_at[left] != self.sentence_at[entered]:
+                count += 1
+            elif self.clause_at[left] != self.clause_at[entered] and self.goes_on(left):
+                count += BROKEN_CLAUSE
+            if count < fewest:
+                fewest = count
+        return fewest
 
     def copies_after(self, last: int, earlier: Places) -> Copies:
-        if (copies := self.known_copies.get((last, earlier))) is None:
-            copies = self.known_copies[last, earlier] = {}
-            place = 1  # past [CLS]
-            while place := self.written.find(chr(last), place, -2) + 1:
-                token = ord(self.written[place])
-                count = min([self.between(at, place) for at in earlier]) if earlier else 0
-                if token not in copies or count < copies[token][0]:
-                    copies[token] = count, (place,)
-                elif count == copies[token][0]:
-                    copies[token] = count, (*copies[token][1], place)[:MOST_PLACES]
+        copies: Copies = {}
+        place, wanted = 1, chr(last)  # past [CLS]
+        while place := self.written.find(wanted, place, -2) + 1:
+            token, count = self.source.copy_ids[place], self.fewest_splices(earlier, place)
+            if token not in copies or count < copies[token][0]:
+                copies[token] = count, (place,)
+            elif count == copies[token][0]:
+                copies[token] = count, (*copies[token][1], place)[:MOST_PLACES]
         return copies
 
     def standing(self, tokens: Tokens) -> Standing:
-        if (now := self.standings.get(tokens)) is None:
-            places, copies, _, is_verbatim = self.standing(tokens[:-1])
-            is_verbatim = is_verbatim and as_string(tokens) in self.written
-            ending = VERBATIM * is_verbatim
-            if tokens[-1] in copies:
-                places = copies[tokens[-1]][1]
-                ending += BROKEN_CLAUSE * all(map(self.goes_on, places))
-            now = self.standings[tokens] = Standing(places, self.copies_after(tokens[-1], places), ending, is_verbatim)
+        places, copies, _, verbatim = self.standings.get(tokens[:-1]) or self.standing(tokens[:-1])
+        last, ending = tokens[-1], 0.0
+        if verbatim is not None:
+            verbatim = verbatim + chr(last) if verbatim + chr(last) in self.written else None
+            ending = VERBATIM if verbatim else 0.0
+        if last in copies:
+            places = copies[last][1]
+            ending += BROKEN_CLAUSE if all(map(self.goes_on, places)) else 0
+        self.standings[tokens] = now = Standing(places, self.copies_after(last, places), ending, verbatim)
         return now
 
     def charge(self, beams: Sequence[Tokens], log_probs: np.ndarray) -> None:
         """Lower the scores of the beams' choices in place."""
-        penalty, columns, usual = self.penalty, self.columns, BREAK if beams[0] else 0.0
-        log_probs -= penalty * usual
-        log_probs[:, len(columns) :] -= penalty * NEW_TOKEN
+        if len(self.usual_prices) != log_probs.shape[1]:
+            is_new = np.arange(log_probs.shape[1]) >= len(self.columns)
+            self.usual_prices = self.penalty * (BREAK + NEW_TOKEN * is_new)
+        log_probs -= self.usual_prices if beams[0] else self.usual_prices - self.penalty * BREAK
+        usual, cells = BREAK if beams[0] else 0.0, memoryview(log_probs)  # whose items cost a third of an array's
         for beam, tokens in enumerate(beams):
-            now = self.standing(tokens)
+            now = self.standings.get(tokens) or self.standing(tokens)
             for token, (count, _) in now.copies.items():
-                log_probs[beam, columns[token]] -= penalty * (count - usual)
-            log_probs[beam, self.end_column] -= penalty * (now.ending - usual)
+                cells[beam, self.columns[token]] -= self.penalty * (count - usual)
+            cells[beam, self.end_column] -= self.penalty * (now.ending - usual)
+
+
+def numbered(parts: Sequence[str], source: Source) -> list[int]:
+    """For each of the source's tokens, the number of the part that it is in."""
+    return np.searchsorted(part_ends(parts, source.offsets), np.arange(len(source.ids)), "right").tolist()
