@@ -8,6 +8,7 @@ from unimo_sum.batching.formats.base import Format, Prompt
 from unimo_sum.postprocess.faithfulness import Facts
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.text.codec import Tokens
+from unimo_sum.text.instructions import is_chinese
 
 
 class Written(NamedTuple):
@@ -29,6 +30,10 @@ class Draft:
         wanted = (word for word in settings.keywords if word not in settings.prefix)
         self.keywords = {word: self.speller.spellings(word) for word in wanted}
         self.texts: dict[Tokens, str] = {}
+
+    @cached_property
+    def is_chinese(self) -> bool:
+        return is_chinese(self.prompt.text)
 
     @cached_property
     def facts(self) -> Facts:

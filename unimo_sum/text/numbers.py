@@ -94,7 +94,8 @@ _ONE_OF_THEM = re.compile("[第唯之统同这那每又另上下新的前后周�
 _VAGUE_UNITS = frozenset("度分点时块级号平升克折字")  # after a lone 一, 十 or 百: 一度, 十分, 一点, 百度
 
 # A digit, a numeral or an English number word: every quantity has one.
-NUMBER_MARK = re.compile(rf"[\d{_NUMERAL}{HAN_SCALES}]|(?<![a-z])(?:{'|'.join(WORDS)})|{_LONG_SCALE}", re.IGNORECASE)
+NUMERAL = re.compile(rf"[\d{_NUMERAL}{HAN_SCALES}]")
+NUMBER_MARK = re.compile(rf"{NUMERAL.pattern}|(?<![a-z])(?:{'|'.join(WORDS)})|{_LONG_SCALE}", re.IGNORECASE)
 # How far from such a mark the text can change a quantity: 3多平方公里, seventeen years old.
 HAN_REACH, LATIN_REACH = 6, 22
 

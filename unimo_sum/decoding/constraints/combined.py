@@ -11,7 +11,6 @@ from unimo_sum.decoding.constraints.lengths import MinLength, Room, Sentences
 from unimo_sum.decoding.constraints.whole_words import Endings, LatinWords, Quantities
 from unimo_sum.decoding.constraints.wording import BannedWords, Gaps, Keywords, NoRepeats
 from unimo_sum.decoding.draft import Draft, Written
-from unimo_sum.text.instructions import is_chinese
 
 LONG_PHRASE = 12  # tokens that an abstract does not repeat, unless --no_repeat_ngram_size says otherwise
 
@@ -26,7 +25,7 @@ def constraints_for(draft: Draft, debts: Callable[[Written], Sequence[Debt]]) ->
         NoRepeats(draft, phrase) if phrase else None,
         Brackets(draft) if settings.close_brackets else None,
         Quantities(draft) if settings.whole_words else None,
-        LatinWords(draft) if settings.whole_words and is_chinese(draft.prompt.text) else None,
+        LatinWords(draft) if settings.whole_words and draft.is_chinese else None,
         Sentences(draft) if draft.is_abstract else None,
         Keywords(draft) if settings.keywords else None,
         Room(draft, debts) if settings.guarded else None,

@@ -7,8 +7,7 @@ from itertools import islice
 from unimo_sum.decoding.constraints.base import Constraint
 from unimo_sum.decoding.draft import Draft, Written
 from unimo_sum.text.folding import fold
-from unimo_sum.text.instructions import is_chinese
-from unimo_sum.text.numbers import HAN_REACH, LATIN_REACH, NUMBER_MARK, number_tail
+from unimo_sum.text.numbers import HAN_REACH, LATIN_REACH, NUMBER_MARK, NUMERAL, number_tail
 from unimo_sum.text.scripts import LATIN, has_han, has_latin
 from unimo_sum.text.words import segmenter
 
@@ -28,22 +27,22 @@ class Quantities(Constraint):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.needs = draft.prompt.source_ids
-        self.reach = HAN_REACH if is_chinese(draft.prompt.text) else LATIN_REACH
+        self.mark, self.reach = (NUMERAL, HAN_REACH) if draft.is_chinese else (NUMBER_MARK, LATIN_REACH)
 
     def allows(self, written: Written) -> bool:
         text, new = written.text, len(written.added)
-        if not (mark := NUMBER_MARK.search(text, len(text) - new - self.reach)):
+        if not (mark := self.mark.search(text, len(text) - new - self.reach)):
             return True
-        if self.reach == HAN_REACH and self.is_copied(text, mark):
+        if self.draft.is_chinese and self.is_copied(text, mark):
             return True
         tail = number_tail(text, new)
         return not tail or self.draft.facts.may_have_numbers(tail)
 
     def is_copied(self, text: str, first: re.Match[str]) -> bool:
         """Whether the source has the numbers from `first` on as they stand. A longer unit is checked at the end."""
-        *_, last = first, *NUMBER_MARK.finditer(text, first.end())
+        *_, last = first, *NUMERAL.finditer(text, first.end())
         copied = text[first.start() - 1 : last.end() + USUAL_UNIT] if first.start() else ""
-        return copied[:1].isalpha() and copied in self.draft.prompt.text and not NUMBER_MARK.match(copied)
+        return copied[:1].isalpha() and copied in self.draft.prompt.text and not NUMERAL.match(copied)
 
     def allows_end(self, written: Written) -> bool:
         return self.draft.facts.has_numbers(written.text)
