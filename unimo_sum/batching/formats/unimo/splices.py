@@ -44,7 +44,8 @@ class Splices:
         self.sentence_at = numbered(sentences, source)
         self.clause_at = numbered([clause for each in sentences for clause in split_clauses(each)], source)
         self.written = as_string(source.copy_ids)
-        self.standings: dict[Tokens, Standing] = {(): Standing((), {}, VERBATIM, "")}
+        # By length. Only those of the last two steps are kept, or the garbage collector would go over them all.
+        self.standings: list[dict[Tokens, Standing]] = [{(): Standing((), {}, VERBATIM, "")}]
         self.usual_prices = np.empty(0)
 
     def goes_on(self, place: int) -> bool:
@@ -74,7 +75,7 @@ class Splices:
         return copies
 
     def standing(self, tokens: Tokens) -> Standing:
-        places, copies, _, verbatim = self.standings.get(tokens[:-1]) or self.standing(tokens[:-1])
+        places, copies, _, verbatim = self.standings[len(tokens) - 1][tokens[:-1]]
         last, ending = tokens[-1], 0.0
         if verbatim is not None:
             verbatim = verbatim + chr(last) if verbatim + chr(last) in self.written else None
@@ -82,8 +83,7 @@ class Splices:
         if last in copies:
             places = copies[last][1]
             ending += BROKEN_CLAUSE if all(map(self.goes_on, places)) else 0
-        self.standings[tokens] = now = Standing(places, self.copies_after(last, places), ending, verbatim)
-        return now
+        return Standing(places, self.copies_after(last, places), ending, verbatim)
 
     def charge(self, beams: Sequence[Tokens], log_probs: np.ndarray) -> None:
         """Lower the scores of the beams' choices in place."""
@@ -92,8 +92,13 @@ class Splices:
             self.usual_prices = self.penalty * (BREAK + NEW_TOKEN * is_new)
         log_probs -= self.usual_prices if beams[0] else self.usual_prices - self.penalty * BREAK
         usual, cells = BREAK if beams[0] else 0.0, memoryview(log_probs)  # whose items cost a third of an array's
+        if (length := len(beams[0])) == len(self.standings):
+            self.standings.append({})
+            if length > 1:
+                self.standings[length - 2].clear()
+        standings = self.standings[length]
         for beam, tokens in enumerate(beams):
-            now = self.standings.get(tokens) or self.standing(tokens)
+            now = standings[tokens] = self.standing(tokens) if tokens else standings[tokens]
             for token, (count, _) in now.copies.items():
                 cells[beam, self.columns[token]] -= self.penalty * (count - usual)
             cells[beam, self.end_column] -= self.penalty * (now.ending - usual)
