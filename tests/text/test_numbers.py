@@ -45,9 +45,14 @@ def test_a_text_is_stopped_once_a_number_cannot_become_a_stated_one(source, begu
     assert [text for text in begun + wrong if stated.may_have_numbers(text)] == begun
 
 
+def test_a_digit_in_a_term_is_no_quantity():
+    assert StatedNumbers("It maps pictures to words.").has_numbers("A seq2seq model of 3D scenes")
+    assert not StatedNumbers("It maps pictures to words.").has_numbers("A model of 3 days")
+
+
 NUMBERS = """
     2 3 08 20 22 25 30 3.5 1,200 1200 1.2万 12345 3万 3万5 35000 30多万 32万 1亿2000万 2个亿 2008 一 两 三 十 百 二十
-    二十五 三万五 一万零五百 10500 三点五 千万 百分之三十 三分之一 two twenty-five ten $2m 2_million 3k
+    二十五 三万五 一万零五百 10500 三点五 千万 百分之三十 三分之一 two twenty-five ten $2m 2_million 3k 十几 二十几万
 """
 BEFORE = ["", "", "", "近", "超", "数", "第", "about ", "iPhone"]
 AFTER = "， 人 多人 个 个月 岁 成 % 年 年轻 千米 个百分点 分钟 别 天 小时 元 人民币 ._ _days_ m_ _years_old_ t_"

@@ -14,7 +14,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 WORDS = {word: value for value, word in enumerate([*_SMALL.split(), "seventeen", "eighteen", "nineteen"])}
 WORDS |= {word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)}
 SCALES = {"十": 10, "百": 100, "千": 1e3, "万": 1e4, "萬": 1e4, "亿": 1e8, "億": 1e8, "w": 1e4, "k": 1e3, "m": 1e6}
-SCALES |= {"hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9, "trillion": 1e12}
+SCALES |= {"hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9, "b": 1e9, "trillion": 1e12}
 HAN_SCALES = "十百千万萬亿億"
 
 # The spellings in a group may stand for each other, and the first names it. A spelling may be in several groups.
@@ -48,7 +48,7 @@ _NOT_UNITS = """
 _IDIOMS = """
     千万别 千万不 千万要 千万莫 千万记 千万小心 千万注意 十一黄金周 十一长假 十一假期 十一期间 百分百 三十而立 四处
     两回事 两头 两口子 三口之家 一年一度 一天天 一成不变 一日游 一日三餐 三天两头 一元化 二次元 二把手 八字 四季
-    九死一生 百年好合 万人空巷 万人迷 千家万户 千篇一律
+    九死一生 百年好合 万人空巷 万人迷 千家万户 千篇一律 三番五次 三令五申 一天到晚 一年四季 十万火急 五台山
 """
 NOT_UNITS, IDIOMS = _NOT_UNITS.split(), _IDIOMS.split()
 
@@ -62,7 +62,7 @@ def _any_of(words: Iterable[str]) -> str:
 _NUMERAL = "".join(DIGITS)
 _WORD = _any_of(WORDS)
 _LONG_SCALE = "hundred|thousand|million|billion|trillion|bn"
-_ENGLISH_SCALE = rf"(?:[ -]?(?:{_LONG_SCALE})|[kw]|(?(currency)m|(?!)))(?![a-z])"
+_ENGLISH_SCALE = rf"(?:[ -]?(?:{_LONG_SCALE})|[kw]|(?(currency)[mb]|(?!)))(?![a-z])"
 _NO_UNIT_YET = "(?!千[米克瓦]|百分点)"
 _QUANTITY = re.compile(
     rf"(?=[\d{_NUMERAL}{HAN_SCALES}$€£¥￥zotfsen])(?:{_any_of(IDIOMS)}|"
@@ -72,9 +72,9 @@ _QUANTITY = re.compile(
     rf"(?:(?:[多余]|个(?=亿))?{_NO_UNIT_YET}[百千万萬亿億]{{1,3}}"
     rf"(?:\d{{1,4}}(?:[百千万萬]{{1,2}}|(?![\d.]))){{0,3}}|(?:{_ENGLISH_SCALE}){{1,2}})?"
     rf"|[{_NUMERAL}{HAN_SCALES}](?:{_NO_UNIT_YET}[{_NUMERAL}{HAN_SCALES}]|点(?=[{_NUMERAL}](?!十))"
-    r"|[多余](?=[万亿])|个(?=亿)){0,24}"
+    r"|(?:[多余]|(?<=十)几)(?=[万亿])|个(?=亿)){0,24}"
     rf"|(?<![a-z])(?:{_WORD})(?:(?<=ty)[ -](?:{_WORD}))?(?:{_ENGLISH_SCALE}){{0,2}}"
-    rf")(?P<more>[多余])?(?:[ -]?(?!{_any_of(NOT_UNITS)})(?P<unit>{_any_of(UNITS)}))?)",
+    rf")(?P<more>[多余]|(?<=十)几)?(?:[ -]?(?!{_any_of(NOT_UNITS)})(?P<unit>{_any_of(UNITS)}))?)",
     re.IGNORECASE,
 )
 _HEDGE = re.compile(
@@ -91,6 +91,7 @@ _PART = re.compile(rf"\d+(?:\.\d+)?|[a-z]+|[{HAN_SCALES}]")
 _COUNTING = re.compile(f"十.|[{_NUMERAL}]+[点{HAN_SCALES}]|[百千][万萬]|[百千万萬][亿億]")
 _TWO_DIGITS = re.compile(f"[{_NUMERAL}]{{2}}")  # 两三年 and 七八百 are guesses, and 五一 is a name
 _ONE_OF_THEM = re.compile("[第唯之统同这那每又另上下新的前后周逐任哪某]")  # before 一, which then counts nothing
+_IN_A_TERM = re.compile("(?<=[a-z])2[a-z]{3}|[123]d(?![a-z])", re.IGNORECASE)  # seq2seq, 3D
 _VAGUE_UNITS = frozenset("度分点时块级号平升克折字")  # after a lone 一, 十 or 百: 一度, 十分, 一点, 百度
 
 # A digit, a numeral or an English number word: every quantity has one.
@@ -159,7 +160,7 @@ def find_quantities(text: str) -> Iterator[Quantity]:
         if match["parts"] or unit == "成":  # 百分之三, 三分之一, 三成
             parts = parse_number(match["parts"] or "十").value or 1
             value, step, unit = 100 * value / parts, min(100 * step / parts, 10), "%"
-        if match["more"] or "多" in number or "余" in number:
+        if match["more"] or any(more in number for more in "多余几"):
             hedge = "odd"
         elif found := _HEDGE.search(text, max(start - 14, 0), start):
             hedge = found.lastgroup or ""
@@ -168,6 +169,7 @@ def find_quantities(text: str) -> Iterator[Quantity]:
         if number[0] != "十" and not number.strip(HAN_SCALES) and hedge != "under":
             hedge = "several"  # 百人, 上千, 千万
         is_claim = _is_claim(number, unit, text[start - 1 : start], bool(match["more"] or hedge == "under"))
+        is_claim = is_claim and not _IN_A_TERM.match(text, start)
         yield Quantity(start, match.end(), number, match.end("number"), value, step, unit, hedge, is_claim)
 
 

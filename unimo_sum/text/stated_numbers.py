@@ -76,7 +76,7 @@ _ENDINGS = defaultdict(list)  # of each beginning of a word that changes how the
 for _word in (*UNITS, *NOT_UNITS, *IDIOMS):
     for _size in range(1, len(_word)):
         _ENDINGS[_word[:_size]].append(_word[_size:])
-_WITHIN_A_NUMBER = frozenset(".．,点多余个")
+_WITHIN_A_NUMBER = frozenset(".．,点多余几个")
 _BEGUN_GROUP = re.compile(r"\d{1,3}(?:,\d{3})*,\d{1,2}$")  # 1,2 on its way to 1,200
 _SETTLED = re.compile(f".*?[万萬亿億]|.*?[{HAN_SCALES}](?=零)|.*")  # the places of a number that no later one changes
 
