@@ -115,7 +115,7 @@ def test_blocks_packing_and_lanes_give_the_gradients_of_dense_attention(folder, 
         return {name: parameter.grad.numpy() for name, parameter in network.named_parameters()}
 
     ours = gradients(2, packing=True, pad_to_max_length=True)
-    monkeypatch.setattr(attention, "on_cpu", lambda: False)  # a GPU's attention takes the mask whole
+    monkeypatch.setattr(attention.ops, "on_cpu", lambda: False)  # a GPU's attention takes the mask whole
     assert_close(ours, gradients(1), 1e-4)
     assert ours[WINDOWS].any()
 

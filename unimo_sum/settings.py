@@ -48,7 +48,7 @@ def pick(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
 def check_positions(positions: int, **lengths: int) -> None:
     for flag, length in lengths.items():
         if length > positions:
-            cure = ", or train with --stretch_positions" if flag == "max_seq_len" else ""
+            cure = ", or train a UNIMO with --stretch_positions" if flag == "max_seq_len" else ""
             raise UserError(f"--{flag} {length} is past the model's limit of {positions} positions. Lower it{cure}.")
 
 

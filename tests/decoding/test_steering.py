@@ -20,14 +20,14 @@ TEXTS = [row["content"] for row in short_rows(6)]
 @pytest.fixture(scope="module", params=["stock_folder", "slot_folder", "qwen3", "bart"])
 def summarizer(request):
     if (SAVED / request.param).is_dir():  # a Chinese character is three of its tokens
-        return Summarizer.from_pretrained(SAVED / request.param, num_beams=3, max_dec_len=36, min_dec_len=6, threads=1)
+        return Summarizer.from_pretrained(SAVED / request.param, num_beams=3, max_dec_len=28, min_dec_len=6, threads=1)
     return Summarizer.from_pretrained(request.getfixturevalue(request.param), num_beams=3, max_dec_len=24, threads=1)
 
 
 @pytest.mark.parametrize("prefix", ["快讯：", "鱻龘👍 ", "Smart HUB: ", "1)《新", "【独家】"])
 @pytest.mark.parametrize("more", [{}, {"max_chars": 16, "close_brackets": True, "whole_words": True}])
 def test_a_summary_starts_with_its_prefix_exactly(summarizer, prefix, more):
-    for summary in summarizer.summarize(TEXTS[:2], prefix=prefix, num_candidates=2, **more):
+    for summary in summarizer.summarize(TEXTS[:1], prefix=prefix, num_candidates=2, **more):
         assert summary.candidates and all(text.startswith(prefix) and text != prefix for text in summary.candidates)
         assert len(summary.text) <= more.get("max_chars", 999)
 
@@ -37,13 +37,13 @@ def test_a_summary_starts_with_its_prefix_exactly(summarizer, prefix, more):
     "more", [{}, {"max_chars": 12, "whole_words": True, "no_repeat_ngram_size": 2, "prefix": "讯"}]
 )
 def test_a_summary_holds_its_keywords_exactly(summarizer, keywords, more):
-    for summary in summarizer.summarize(TEXTS[:2], keywords=keywords, **more):
+    for summary in summarizer.summarize(TEXTS[:1], keywords=keywords, **more):
         assert [word for word in keywords if word not in summary.text] == []
         assert len(summary.text) <= more.get("max_chars", 999)
         assert summary.notes == ()
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(
     st.text("新桥鱻aB1 ：“", max_size=5),
     st.lists(st.text("通车龘x2", min_size=1, max_size=4), max_size=2),

@@ -27,7 +27,8 @@ class Choices:
     def log_probs(self, predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
         """Ids and their log-probabilities, both [sources, beams, choices]."""
         sources, count = self.ids.shape
-        top_ids, top_probs, watched = (each.reshape(sources, -1, each.shape[1]) for each in predictions[:3])
+        by_row = predictions.ids, predictions.probs, predictions.watched
+        top_ids, top_probs, watched = (each.reshape(sources, -1, each.shape[1]) for each in by_row)
         others = np.where(self.is_watched[self.rows[..., None], top_ids], 0, top_probs)
         probs = np.concatenate([watched * self.is_real, others], axis=2, dtype=np.float64)
         self.feed.weigh(probs, predictions.copy_weights)

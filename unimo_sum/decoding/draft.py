@@ -8,7 +8,7 @@ from unimo_sum.batching.formats.base import Format, Prompt
 from unimo_sum.postprocess.faithfulness import Facts
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.text.codec import Tokens
-from unimo_sum.text.instructions import is_chinese
+from unimo_sum.text.scripts import is_chinese
 
 
 class Written(NamedTuple):

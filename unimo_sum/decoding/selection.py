@@ -37,12 +37,10 @@ def select(own: list[Hypothesis], further: list[Hypothesis], draft: Draft) -> Su
 
 def most_different(first: str, others: Iterable[str], count: int) -> tuple[str, ...]:
     """The first, and as many of the others as make up the count and read differently from all before them."""
-    chosen = [first]
-    for text in others if count > 1 else ():
+    chosen, remaining = [first], iter(others)
+    while len(chosen) < count and (text := next(remaining, None)) is not None:
         if differs(text, chosen):
             chosen.append(text)
-        if len(chosen) == count:
-            break
     return tuple(chosen)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from unimo_sum.decoding.constraints.base import Constraint, Debt
 from unimo_sum.decoding.draft import Draft, Written
+from unimo_sum.text.scripts import CLOSER_OF
 
-CLOSER_OF = dict(zip('“‘《〈「『（【〔([{"', '”’》〉」』）】〕)]}"', strict=True))
 MARK = re.compile(f"[{re.escape(''.join([*CLOSER_OF, *CLOSER_OF.values()]))}]")
 APOSTROPHE = "’"
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from unimo_sum.decoding.constraints.base import Constraint, Debt
 from unimo_sum.decoding.draft import Draft, Written
+from unimo_sum.text.folding import fold
 from unimo_sum.text.sentences import SENTENCE_MARKS, whole_sentences
 
 STOPS = frozenset(SENTENCE_MARKS + "\n")
@@ -12,10 +13,14 @@ LONGEST_DEBT = 6  # tokens, without keywords: the bytes of two closing marks
 
 
 class MinLength(Constraint):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.hastens = bool(self.settings.min_chars)
+
     def allows_end(self, written: Written) -> bool:
         draft, settings, length = self.draft, self.settings, len(written.tokens)
-        if settings.prefix and length == len(draft.opening):  # a prefix alone is no summary
-            return len(draft.printed(written.tokens)) == settings.max_chars
+        if settings.prefix and draft.printed(written.tokens) == settings.prefix:  # which alone is no summary
+            return len(settings.prefix) == settings.max_chars
         if settings.min_chars and len(draft.printed(written.tokens)) < settings.min_chars:
             return False
         if length >= settings.min_dec_len or settings.num_sentences:
@@ -65,7 +70,7 @@ class Sentences(Constraint):
         """The whole sentences, and the start of the next."""
         text = self.draft.printed(written.tokens)
         whole, rest = whole_sentences(text + "\n" if written.text.endswith("\n") else text)
-        return whole, rest or "…" * bool(written.partial)
+        return whole, rest or written.partial.decode(errors="replace")
 
     def are_too_many(self, written: Written) -> bool:
         if not self.wanted or STOPS.isdisjoint(written.text[-len(written.added) - NEAR_A_STOP :]):
@@ -77,7 +82,7 @@ class Sentences(Constraint):
         if not STOPS.isdisjoint(written.added):
             whole, text = self.split(written)[0], self.draft.printed(written.tokens)
             has_words = all(any(map(str.isalnum, sentence)) for sentence in whole[-1:])
-            if not has_words or len(set(map(str.casefold, whole))) < len(whole):
+            if not has_words or len(set(map(fold, whole))) < len(whole):
                 return False
             owes = len(text) < self.settings.min_chars or not all(word in text for word in self.settings.keywords)
             if owes and len(whole) == self.wanted:  # nothing could follow the last sentence

@@ -65,14 +65,20 @@ class Keywords(Constraint):
         self.needs = [token for spellings in draft.keywords.values() for tokens in spellings for token in tokens]
 
     def debts(self, written: Written) -> Sequence[Debt]:
-        debts, string = [], as_string(written.tokens)
+        """Only one keyword counts as begun, and the others at their longest, so that writing one lowers the sum."""
+        string, missing = as_string(written.tokens), []
         for word, spellings in self.draft.keywords.items():
             if word not in written.text and not any(as_string(tokens) in string for tokens in spellings):
-                rests = [(self.rest_of(tokens, written), len(tokens)) for tokens in self.fitting(spellings, written)]
-                rest, size = min(rests, key=lambda each: len(each[0]) / each[1])
-                characters = len(self.text_of(rest, written.partial))
-                debts.append(Debt(len(rest), characters, [rest[0] for rest, _ in rests], is_begun=len(rest) < size))
-        return debts
+                ways = [(self.rest_of(tokens, written), tokens) for tokens in self.fitting(spellings, written)]
+                begun = [rest for rest, tokens in ways if rest != tokens]
+                missing.append((spellings[-1], min(begun, key=len, default=None), [rest[0] for rest, _ in ways]))
+        missing.sort(key=lambda each: len(each[1]) - len(each[0]) if each[1] else 0)
+        return [
+            Debt(len(rest), len(self.text_of(rest, written.partial)), leads, is_begun=True)
+            if rest and not rank
+            else Debt(len(whole), len(self.text_of(whole)), leads)
+            for rank, (whole, rest, leads) in enumerate(missing)
+        ]
 
     def fitting(self, spellings: list[Tokens], written: Written) -> list[Tokens]:
         """The spellings that would not run into the word before them. The last always has its own space."""
