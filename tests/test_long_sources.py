@@ -45,7 +45,7 @@ def folder(request, stock_folder, tmp_path_factory):
 
 def naive_probs(network, source, written):
     """The next token's probabilities, from one dense mask that is laid out by hand, with no cache."""
-    tokenizer, slots = source.tokenizer, network.config.has_slots
+    tokenizer, slots = source.tokenizer, network.config.has_mask_slots
     tokens, places = [], []  # (id, place, window); where the text is
     for number, window in enumerate(source.windows):
         places += range(len(tokens) + 1, len(tokens) + 1 + len(window))
@@ -82,7 +82,7 @@ def naive_probs(network, source, written):
 def test_decoding_equals_a_naive_decoder_with_a_dense_mask(folder):
     summarizer = Summarizer.from_pretrained(folder, num_beams=1, length_penalty=0, **IN_WINDOWS | UNGUARDED)
     network, tokenizer = load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
-    end = 2 if network.config.has_slots else 3
+    end = 2 if network.config.has_mask_slots else 3
     for text, summary in zip(TEXTS[2:], summarizer.summarize(TEXTS[2:]), strict=True):
         source, written, total = read_source(text, tokenizer, IN_WINDOWS["max_seq_len"] - 3, "windows"), [], 0
         while len(written) < 5 and end not in written:

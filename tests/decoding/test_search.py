@@ -53,7 +53,7 @@ def next_chances(network, source, written):
     """The whole distribution, from the training forward over the whole sequence: no cache and no top-k."""
     tokenizer = source.tokenizer
     inputs = [token if token < tokenizer.vocab_size else tokenizer.unk_token_id for token in written]
-    if network.config.has_slots:
+    if network.config.has_mask_slots:
         return slot_probs(network, source, written, inputs)
     features = lay_out(source.ids, [1, *inputs, 3])
     features |= copy_features(source.copy_ids, [*written, 3], tokenizer.vocab_size)
@@ -164,7 +164,7 @@ def assert_equal(found, expected):
 def test_cached_search_equals_a_cache_free_one(model, request):
     folder = request.getfixturevalue(model)
     network, tokenizer = load_network(ModelFolder.open(str(folder))), Tokenizer.from_pretrained(folder)
-    texts, end = [*TEXTS[:3], "鱻味馆“开业”了，鱻味馆在镇上"], 2 if network.config.has_slots else 3
+    texts, end = [*TEXTS[:3], "鱻味馆“开业”了，鱻味馆在镇上"], 2 if network.config.has_mask_slots else 3
     for text, ours in zip(texts, hypotheses(folder, texts, 3, num_beams=3, max_dec_len=10), strict=True):
         chances = partial(next_chances, network, read_source(text, tokenizer, 500))
         assert_equal(ours, naive_beam_search(chances, end, lambda length: ((length + 5) / 6) ** 1.2, 3, 3, 10))

@@ -14,7 +14,7 @@ from unimo_sum.decoding.choices import Choices
 from unimo_sum.decoding.constraints.combined import Constraints
 from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.strategies import Hypothesis, strategies_for
-from unimo_sum.model.config import BLOCK
+from unimo_sum.model.cached import BLOCK
 from unimo_sum.settings import DecodingSettings
 
 SPARE_CHOICES = 24  # in case constraints reject the likeliest tokens

@@ -19,7 +19,6 @@ from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 from paddle import Tensor
 
-from unimo_sum.batching.formats.unimo.cues import CUES
 from unimo_sum.model.step import Inputs, Step
 from unimo_sum.runtime.onnx_runtime import onnxruntime
 from unimo_sum.runtime.startup import quietly
@@ -41,9 +40,8 @@ def placeholder(step: Step, name: str) -> Tensor:
         return paddle.static.data(name, [-1, heads, -1, step.cache_shape.head_size], "float32")
     if name.endswith(("head_order", "key_order", "_rows")):
         return paddle.static.data(name, [-1, heads, -1], "int64")
-    floats = {"copy_cues": [-1, -1, CUES], "copy_mask": [-1, -1]}
-    if name in floats or name.endswith("mask"):
-        return paddle.static.data(name, floats.get(name, [-1, 1, -1, -1]), "float32")
+    if name in step.float_shapes or name.endswith("mask"):
+        return paddle.static.data(name, step.float_shapes.get(name, [-1, 1, -1, -1]), "float32")
     shapes = {"positions": step.position_shape, "counts": [2], "watched": [-1, -1], "written_distances": [-1, -1, -1]}
     return paddle.static.data(name, list(shapes.get(name, [-1])), "int64")
 

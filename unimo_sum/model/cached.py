@@ -10,6 +10,7 @@ import numpy as np
 from unimo_sum.text.tokenizer.layout import HIDDEN
 
 LISTING_FILE = "onnx_config.json"
+BLOCK = 32  # tokens whose best stands for them all in the first pass of a step's top-k
 SLOT_MULTIPLE = 16  # whole SIMD vectors, so that empty slots do not change how a row's sums round
 
 

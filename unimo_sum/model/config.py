@@ -8,7 +8,6 @@ from unimo_sum.errors import UserError
 from unimo_sum.json_files import read_json
 
 CONFIG_FILES = ("config.json", "model_config.json", "bert_config.json")  # then early PaddleNLP's, and Google's
-BLOCK = 32  # tokens whose best stands for them all in the first pass of a step's top-k
 
 
 def config_file(folder: Path) -> Path:

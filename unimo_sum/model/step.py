@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import paddle
@@ -12,8 +12,7 @@ from paddle.nn import functional as F
 
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention
-from unimo_sum.model.cached import CacheShape
-from unimo_sum.model.config import BLOCK
+from unimo_sum.model.cached import BLOCK, CacheShape
 
 BANNED = -1e9
 SOFTMAX_RANGE = 64.0
@@ -121,6 +120,7 @@ class Step(nn.Layer):
 
     encoder_graph: Callable[[Inputs], list[Tensor]] | None = None
     position_shape: Sequence[int] = (-1,)  # in an export
+    float_shapes: ClassVar[dict[str, list[int]]] = {}  # likewise, of any inputs of floats that are the family's own
 
     def __init__(self, network: Any, vocabulary: Vocabulary, other_arrays: int = 0) -> None:
         super().__init__()

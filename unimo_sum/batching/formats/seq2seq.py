@@ -147,7 +147,7 @@ class Seq2SeqFormat(Format):
     def feed(self, prompts: Sequence[Prompt], listed: np.ndarray) -> Feed:
         if isinstance(self.codec, HubCodec):
             return Feed(prompts, listed, self.positions)
-        return UnimoFeed(prompts, listed, self.positions, self.codec, has_slots=False, copy_mode=None)
+        return UnimoFeed(prompts, listed, self.positions, self.codec, has_mask_slots=False, copy_mode=None)
 
 
 def tokenizer_in(folder: Path, model_type: str) -> tuple[HubCodec | Tokenizer, Marks]:

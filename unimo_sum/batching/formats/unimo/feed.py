@@ -17,12 +17,12 @@ class UnimoFeed(Feed):
         listed: np.ndarray,
         positions: int,
         tokenizer: Tokenizer,
-        has_slots: bool,
+        has_mask_slots: bool,
         copy_mode: str | None,
     ) -> None:
         super().__init__(prompts, listed, positions)
         self.size, self.unk = tokenizer.vocab_size, tokenizer.unk_token_id
-        self.has_slots, self.copy_mode = has_slots, copy_mode
+        self.has_mask_slots, self.copy_mode = has_mask_slots, copy_mode
         # [UNK] stands in for a source's unknown characters. As it is always watched, it is never a choice itself.
         self.watched = self.in_vocabulary(np.where(listed == NO_PLACE, self.unk, listed))
         if copy_mode:
@@ -38,7 +38,7 @@ class UnimoFeed(Feed):
     def inputs(self, written: np.ndarray, slots: int) -> dict[str, np.ndarray]:
         inputs, beams = super().inputs(written, slots), written.shape[1]
         inputs["tokens"] = self.in_vocabulary(inputs["tokens"])
-        if self.has_slots:  # the last token, and then a [MASK] in the place of the next
+        if self.has_mask_slots:  # the last token, and then a [MASK] in the place of the next
             tokens, positions = inputs["tokens"], inputs["positions"]
             inputs["tokens"] = np.column_stack([tokens, self.start_tokens.repeat(beams)]).ravel()
             inputs["positions"] = np.column_stack([positions - 1, positions]).ravel()
@@ -53,11 +53,8 @@ class UnimoFeed(Feed):
     def weigh(self, probs: np.ndarray, copy_weights: np.ndarray | None) -> None:
         if copy_weights is not None:
             weights = copy_weights.reshape(*probs.shape[:2], -1)
-            listed, copied, for_vocabulary = (
-                probs[..., : self.watched.shape[1]],
-                self.copied(weights),
-                weights[..., -1:],
-            )
+            listed = probs[..., : self.watched.shape[1]]
+            copied, for_vocabulary = self.copied(weights), weights[..., -1:]
             if self.copy_mode == "bias":  # a product, so a token that the vocabulary rules out stays out
                 copied *= listed
             probs *= for_vocabulary

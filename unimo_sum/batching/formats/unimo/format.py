@@ -50,19 +50,19 @@ class UnimoFormat(Format):
 
     @property
     def stop_ids(self) -> Tokens:
-        return self.tokenizer.target_marks(self.objective)[1:]
+        return (self.tokenizer.target_marks(self.objective).end,)
 
     @property
     def defaults(self) -> Mapping[str, Any]:
         return {"max_seq_len": min(LengthSettings().max_seq_len, self.positions), "task": next(iter(self.tasks), "")}
 
     @property
-    def has_slots(self) -> bool:
+    def has_mask_slots(self) -> bool:
         return self.objective == "mask_slot"
 
     @property
     def tokens_per_beam(self) -> int:
-        return 2 if self.has_slots else 1
+        return 2 if self.has_mask_slots else 1
 
     @property
     def marks(self) -> int:
@@ -76,7 +76,7 @@ class UnimoFormat(Format):
         if decoding.instruction is not None:
             raise UserError("A UNIMO model takes no --instruction. Leave it out.")
         check_positions(self.positions, max_seq_len=lengths.max_seq_len, max_dec_len=longest)
-        if self.has_slots and self.positions - longest < SHORTEST_SOURCE:
+        if self.has_mask_slots and self.positions - longest < SHORTEST_SOURCE:
             raise UserError(
                 f"--max_dec_len {longest} leaves the source none of the model's {self.positions} positions. Lower it."
             )
@@ -86,7 +86,7 @@ class UnimoFormat(Format):
         return target_length(title_tokens, self.objective)
 
     def window_room(self, max_seq_len: int, title_tokens: int) -> int:
-        """Beside a window, slots share their tokens' room."""
+        """Beside a window, mask slots share their tokens' room."""
         objective = "next_token" if self.long_source == "windows" else self.objective
         return max_seq_len - target_length(title_tokens, objective) - self.marks
 
@@ -126,7 +126,7 @@ class UnimoFormat(Format):
         return features
 
     def to_decode(self, text: str, task: str, max_seq_len: int) -> Features:
-        if self.has_slots:  # the summary takes the positions after the source's
+        if self.has_mask_slots:  # the summary takes the positions after the source's
             max_seq_len = min(max_seq_len, self.positions - self.max_dec_len + 1)
         source = read_source(text, self.tokenizer, max_seq_len - 1 - self.marks, self.long_source)
         features = self.laid_out(source, dict(enumerate(source.windows)), task, None)
@@ -178,13 +178,13 @@ class UnimoFormat(Format):
                 f"vocab.txt has {tokenizer.vocab_size} tokens but the model has {vocab_size}. "
                 "They are not from one model."
             )
-        banned = {*tokenizer.never_generated, tokenizer.target_marks(self.objective)[0]}
+        banned = {*tokenizer.never_generated, tokenizer.target_marks(self.objective).start}
         if self.copy_mode == "bias":  # a source's unknown characters take their probability from [UNK]
             banned.remove(tokenizer.unk_token_id)
         return [*banned, *range(tokenizer.vocab_size, vocab_size)]
 
     def feed(self, prompts: Sequence[Prompt], listed: np.ndarray) -> Feed:
-        return UnimoFeed(prompts, listed, self.positions, self.tokenizer, self.has_slots, self.copy_mode)
+        return UnimoFeed(prompts, listed, self.positions, self.tokenizer, self.has_mask_slots, self.copy_mode)
 
     def length_divisor(self, length: int, penalty: float) -> float:
         """PaddleNLP's, after Wu et al., 2016."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,7 +91,8 @@ class Splices:
             is_new = np.arange(log_probs.shape[1]) >= len(self.columns)
             self.usual_prices = self.penalty * (BREAK + NEW_TOKEN * is_new)
         log_probs -= self.usual_prices if beams[0] else self.usual_prices - self.penalty * BREAK
-        usual, cells = BREAK if beams[0] else 0.0, memoryview(log_probs)  # whose items cost a third of an array's
+        usual = BREAK if beams[0] else 0.0
+        cells: Any = log_probs.data  # a memoryview, whose items cost a third of an array's
         if (length := len(beams[0])) == len(self.standings):
             self.standings.append({})
             if length > 1:

@@ -52,7 +52,7 @@ class UnimoConfig:
         )
 
     @property
-    def has_slots(self) -> bool:
+    def has_mask_slots(self) -> bool:
         return self.objective == "mask_slot"
 
     @property
@@ -105,5 +105,5 @@ def changed_config(config: UnimoConfig, settings: NetworkSettings) -> UnimoConfi
     if settings.dropout is not None:
         config = replace(config, hidden_dropout_prob=settings.dropout, attention_probs_dropout_prob=settings.dropout)
     if settings.copy_head and not config.copy_head:
-        config = replace(config, copy_head=True, copy_mode="bias" if config.has_slots else "mixture")
+        config = replace(config, copy_head=True, copy_mode="bias" if config.has_mask_slots else "mixture")
     return config

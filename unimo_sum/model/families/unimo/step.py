@@ -1,11 +1,12 @@
 """UNIMO's cached step."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import paddle
 from paddle import Tensor
 
+from unimo_sum.batching.formats.unimo.cues import CUES
 from unimo_sum.model import ops
 from unimo_sum.model.attention import Attention
 from unimo_sum.model.step import Advance, Inputs, Step, Vocabulary, by_head
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 class UnimoStep(Step):
     """The cache has each layer's keys and values, and then a copy head's keys."""
+
+    float_shapes: ClassVar = {"copy_cues": [-1, -1, CUES], "copy_mask": [-1, -1]}
 
     def __init__(self, network: "Unimo", banned: Collection[int]) -> None:
         vocabulary = Vocabulary(network.word_embeddings, network.lm_head.decoder_bias, banned)
@@ -45,7 +48,7 @@ class UnimoStep(Step):
         keys, values = last.keys_and_values(hidden)
         entries += [keys, values, *self.copy_keys(hidden)]
         hidden = last.update(ops.take(hidden, inputs["predicting"]), keys, values, attentions[-1])
-        if self.config.has_slots:
+        if self.config.has_mask_slots:
             entries = [ops.take(entry, inputs["stored"]) for entry in entries]
 
         copy_weights = None
