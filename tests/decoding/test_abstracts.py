@@ -23,6 +23,7 @@ def model(tmp_path_factory, base_folder):
     rows = [{"content": source, "title": title} for source, title in BY_HEART.items()]
     settings = {"copy_head": True, "extend_vocab": True, "max_steps": 70, "learning_rate": 1e-2, "dropout": 0}
     settings |= {"max_dec_len": 40, "max_target_len": 40, "num_beams": 3, "do_eval": False, "fit_lengths": False}
+    settings |= {"no_repeat_ngram_size": 12}
     return train(rows, model_name_or_path=base_folder, save_dir=tmp_path_factory.mktemp("run"), **settings).best_model
 
 
@@ -81,6 +82,7 @@ def test_more_than_the_model_would_write(summarizer):
         ("新桥通车。老街开放", {}, False),
         ("新桥通车。新桥通车。", {}, False),
         ("。新桥通车。", {}, False),
+        ("新桥通车。。", {}, False),
         ("新桥今日通车市民出行更便捷了。老街新桥今日通车市民出行更便捷。", {}, False),
         ("新桥通车。老街开放。", {"num_sentences": 1}, False),
         ("新桥通车。老街开放。", {"num_sentences": 3}, False),

@@ -80,6 +80,8 @@ class Sentences(Constraint):
 
     def allows(self, written: Written) -> bool:
         if not STOPS.isdisjoint(written.added):
+            if written.text.endswith(("。。", "。.")):
+                return False
             whole, text = self.split(written)[0], self.draft.printed(written.tokens)
             has_words = all(any(map(str.isalnum, sentence)) for sentence in whole[-1:])
             if not has_words or len(set(map(fold, whole))) < len(whole):

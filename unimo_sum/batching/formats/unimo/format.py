@@ -54,7 +54,9 @@ class UnimoFormat(Format):
 
     @property
     def defaults(self) -> Mapping[str, Any]:
-        return {"max_seq_len": min(LengthSettings().max_seq_len, self.positions), "task": next(iter(self.tasks), "")}
+        own = {"max_seq_len": min(LengthSettings().max_seq_len, self.positions), "task": next(iter(self.tasks), "")}
+        # An abstract names its subject more than once. With no size, only a long phrase may not come again.
+        return own | {"no_repeat_ngram_size": 0} if self.abstract_tasks else own
 
     @property
     def has_mask_slots(self) -> bool:
