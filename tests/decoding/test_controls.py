@@ -1,18 +1,20 @@
 """Each control is checked on a model whose output breaks it when the control is off."""
 
 import re
+from dataclasses import replace
 from itertools import permutations
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.decoding.drafts import UNGUARDED, can_write, draft_of, format_with
+from tests.decoding.drafts import UNGUARDED, can_write, draft_of, format_with, written_of
 from tests.tiny import short_rows, write_rows
 from unimo_sum import Summarizer, UserError
 from unimo_sum.cli import main
+from unimo_sum.decoding.constraints.combined import Constraints
 from unimo_sum.decoding.selection import select
-from unimo_sum.decoding.strategies import Hypothesis
+from unimo_sum.decoding.strategies import BeamSearch, Hypothesis
 
 TEXTS = [row["content"] for row in short_rows(10)]
 BY_HEART = [
@@ -139,6 +141,19 @@ def test_the_limit_cuts_between_words_and_says_so(scholar):
     found = [scholar.summarize(BY_HEART[2][0], max_dec_len=limit, num_beams=1)[0] for limit in (5, 7, 8)]
     assert [each.text for each in found] == ["新桥今日", "新桥今日通车", "新桥今日通车"]
     assert not found[0].finished
+
+
+@pytest.mark.parametrize(
+    ("ending", "finished"), [("市场搬迁至华凌清真", False), ("市场搬迁", False), ("市场将搬走", True)]
+)
+def test_an_end_within_the_phrase_that_the_limit_stopped_is_unfinished(format, ending, finished):
+    article = "批发市场搬迁至华凌清真牛羊肉产业园。"
+    format = replace(format, tokenizer=format.tokenizer.with_tokens(article + ending))
+    search = BeamSearch(Constraints(draft_of(article, format, max_dec_len=10)), 2)
+    search.beams, search.length = [written_of(search.draft, format.codec.tokenize(article[2:12]))], 10
+    search.results = [Hypothesis(tuple(format.codec.tokenize(ending)), -2, True)]
+    search.stop()
+    assert search.results[0].finished == finished
 
 
 @given(st.text("《》（）新", max_size=8))

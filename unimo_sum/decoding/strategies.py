@@ -106,12 +106,23 @@ class Strategy:
                 self.results.append(Hypothesis(written.tokens, self.normalize(total, self.length, ended=False), False))
         elif not self.has_finished:
             self.results += islice(self.passed_endings(), self.width)
+        if self.guarded and self.results and self.length == self.settings.max_dec_len:
+            self.mark_cut_short()
         if self.guarded and not self.results:
             for written, total in zip(self.beams, self.totals, strict=True):
                 ending, score = self.constraints.last_ending(written), self.normalize(total, self.length, ended=False)
                 if ending or written.tokens:
                     mended = None if ending else self.constraints.mended(written)
                     self.results.append(Hypothesis((ending or written).tokens, score, False, mended))
+
+    def mark_cut_short(self) -> None:
+        """If the limit stopped the best beam, a result that breaks off one of its phrases did not end by choice."""
+        total, stopped = max(zip(self.totals, self.beams, strict=True))
+        if self.normalize(total, self.length, ended=False) > max(result.score for result in self.results):
+            self.results = [
+                result._replace(finished=False) if self.constraints.breaks_off(result.tokens, stopped) else result
+                for result in self.results
+            ]
 
     def passed_endings(self) -> Iterator[Hypothesis]:
         """Those of the places that the beams went past at which they may end, best first."""

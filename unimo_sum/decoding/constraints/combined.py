@@ -11,6 +11,7 @@ from unimo_sum.decoding.constraints.lengths import MinLength, Room, Sentences
 from unimo_sum.decoding.constraints.whole_words import Endings, LatinWords, Quantities
 from unimo_sum.decoding.constraints.wording import BannedWords, Gaps, Keywords, NoRepeats
 from unimo_sum.decoding.draft import Draft, Written
+from unimo_sum.text.codec import Tokens
 
 LONG_PHRASE = 12  # tokens that an abstract does not repeat, unless --no_repeat_ngram_size says otherwise
 
@@ -84,6 +85,9 @@ class Constraints:
 
     def ends_well(self, written: Written) -> bool:
         return self.endings.is_whole(written.text)
+
+    def breaks_off(self, tokens: Tokens, longer: Written) -> bool:
+        return self.endings.breaks_off(self.draft.printed(tokens), self.draft.printed(longer.tokens))
 
     def last_ending(self, written: Written) -> Written | None:
         """The longest start of what is written that may end, and ends well."""

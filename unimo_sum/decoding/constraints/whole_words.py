@@ -12,6 +12,7 @@ from unimo_sum.text.scripts import LATIN, has_han, has_latin
 from unimo_sum.text.words import segmenter
 
 USUAL_UNIT = 2  # characters
+PHRASE_END = 4  # characters by which the end of a summary is found elsewhere
 WORD_CONTEXT, MOST_PLACES = 8, 8  # characters on each side of a place that are segmented, and places
 LATIN_WORD = re.compile(f"[{LATIN}]+")
 LAST_WORD = re.compile(f"([{LATIN}]+)([^{LATIN}]*)$")
@@ -103,6 +104,11 @@ class Endings:
         if text[-2:] in self.draft.prompt.text:
             return self.ends_a_word(text[-2:])
         return self.is_word(text[-2:]) or text[-1] not in self.draft.prompt.text or self.ends_a_word(text[-1])
+
+    def breaks_off(self, text: str, longer: str) -> bool:
+        """Whether the text ends where both a longer summary and the source go on with the phrase."""
+        going_on = re.compile(re.escape(text[-PHRASE_END:]) + r"(?:\w| [A-Za-z])")
+        return bool(going_on.search(longer) and going_on.search(self.draft.prompt.text))
 
     def ends_a_word(self, last: str) -> bool:
         """Whether a word ends after these characters at one of the first places where the source has them."""
