@@ -197,6 +197,13 @@ def choose(format, options, article="新桥今日通车，投资2万元", **sett
     return select(found, [], draft_of(article, format, **settings))
 
 
+def test_a_far_less_likely_hypothesis_is_no_candidate(format):
+    assert choose(format, ["新桥通车", "投资2万元", "今日投资"], num_candidates=3).candidates == (
+        "新桥通车",
+        "投资2万元",
+    )
+
+
 def test_an_unfinished_summary_is_marked_and_ranks_last(format):
     assert choose(format, ["新桥通车，", "新桥通车"]).text == "新桥通车"
     assert not choose(format, ["新桥通车，", "新桥通车"], **UNGUARDED).finished

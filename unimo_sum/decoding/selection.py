@@ -8,6 +8,7 @@ from unimo_sum.decoding.draft import Draft
 from unimo_sum.decoding.strategies import Hypothesis, by_score
 from unimo_sum.summary import Summary
 
+WORST_GAP = 1.0  # of score, below the summary's. Further down, about half of the candidates are garbled
 ALIKE = 0.8  # the share of two candidates that is common to both, from which they are one to a reader
 
 
@@ -30,7 +31,8 @@ def select(own: list[Hypothesis], further: list[Hypothesis], draft: Draft) -> Su
     else:  # as PaddleNLP does, for the same output
         best = by_score(sorted(own, key=lambda each: -each.score)[: settings.num_return_sequences])[0]
     text = text_of(best)
-    others = (each for each in [*ranked, *by_score(further)] if each.finished and is_supported(each))
+    likely = (each for each in [*ranked, *by_score(further)] if each.score >= best.score - WORST_GAP)
+    others = (each for each in likely if each.finished and is_supported(each))
     candidates = most_different(text, map(text_of, others), settings.num_candidates)
     return Summary(text, best.score, best.finished, truncated, candidates, tuple(draft.facts.unsupported(text)))
 
