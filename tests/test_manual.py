@@ -74,6 +74,9 @@ def files():
         write_rows(Path(f"{name}.jsonl"), [{"content": content, "title": title} for content, title in part])
     write_workbook("new.xlsx", ["正文"], [pair[:1] for pair in pairs[36:]])
     shutil.copy("more.xlsx", "week.xlsx")
+    write_workbook("articles.xlsx", ["正文"], [pair[:1] for pair in pairs[:24]])
+    Path("reports").mkdir()
+    Path("reports/bridge.txt").write_text("".join(row["content"] for row in rows[:3]), encoding="utf-8")
     write_rows(Path("articles.jsonl"), [{"content": row["content"]} for row in rows[36:]])
     Path("articles.txt").write_text("".join(row["content"] + "\n" for row in rows[36:]), encoding="utf-8")
 
@@ -95,7 +98,7 @@ def served(monkeypatch):
 
 
 @pytest.fixture
-def follow(cli, files, served, base_folder, monkeypatch):
+def follow(cli, files, served, base_folder, monkeypatch, request):
     """Do what a page says, and return what each command printed. Training starts from a tiny model, for two steps."""
 
     def tiny_model(name, *_):
@@ -112,6 +115,8 @@ def follow(cli, files, served, base_folder, monkeypatch):
             *argv, sign, redirects[sign] = argv
         if "<" in redirects:
             monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(redirects["<"]).read_bytes())))
+        if "--teacher" in argv:  # one that can write
+            argv[argv.index("--teacher") + 1] = request.getfixturevalue("slot_folder")
         if name == "train":
             argv += ["--max_steps", 2]
         result = cli(name, *argv, *(["--port", 0] if name == "serve" else []))
