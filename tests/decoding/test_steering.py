@@ -154,7 +154,8 @@ def test_a_model_that_loves_digits_writes_only_the_sources(stock_folder):
     assert invented(whole_words=False, close_brackets=False) and not invented()
 
 
-def test_candidates_open_differently(slot_folder):
+def test_candidates_open_differently(slot_folder, monkeypatch):
+    monkeypatch.setattr("unimo_sum.decoding.selection.WORST_GAP", float("inf"))  # the unlikely ones too
     several = Summarizer.from_pretrained(slot_folder).summarize(TEXTS, num_candidates=3)
     assert sum(len({text[0] for text in summary.candidates}) > 1 for summary in several) >= 4
 
