@@ -1,13 +1,13 @@
 """What `Summarizer` asks of each way to write a summary: the search, quoting, or an endpoint."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from unimo_sum.data.articles import Article
 from unimo_sum.errors import UserError
 from unimo_sum.settings import BatchSizeSettings, CleaningSettings, DecodingSettings, LengthSettings, pick
-from unimo_sum.summary import Summary
+from unimo_sum.summary import NO_KEYWORDS, Summary
 from unimo_sum.text.folding import banned_pattern, fold
 
 OnSummary = Callable[[int, Summary], object]
@@ -40,6 +40,15 @@ def banned_word_in(texts: Sequence[str], settings: DecodingSettings) -> str:
     banned = banned_pattern(settings.banned_words) if settings.banned_words else None
     found = banned and banned.search(fold("\0".join(texts)))
     return found[0] if found else ""
+
+
+def with_notes(summary: Summary, settings: DecodingSettings, notes: tuple[str, ...]) -> Summary:
+    """The summary with `notes`, and with one more if it does not hold all the keywords."""
+    if summary == Summary():
+        return summary
+    if not all(word in summary.text for word in settings.keywords):
+        notes += (NO_KEYWORDS,)
+    return replace(summary, notes=summary.notes + notes) if notes else summary
 
 
 class Writer(Protocol):

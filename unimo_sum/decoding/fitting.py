@@ -75,12 +75,3 @@ def without_the_model(draft: Draft) -> Summary | None:
     if not all(word in text for word in settings.keywords):
         return None
     return Summary(text, candidates=(text,), notes=(SHORT,))
-
-
-def with_notes(summary: Summary, settings: DecodingSettings, notes: tuple[str, ...]) -> Summary:
-    """The summary with `notes`, and with one more if the search found no way to hold the keywords."""
-    if summary == Summary():
-        return summary
-    if not all(word in summary.text for word in settings.keywords):
-        notes += (NO_KEYWORDS,)
-    return replace(summary, notes=summary.notes + notes) if notes else summary

@@ -37,10 +37,8 @@ def by_score(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
 
 def best_first(scores: np.ndarray, likely: int) -> Iterator[int]:
     """The order of a stable sort, which sorts them all only if more than the first `likely` are asked for."""
-    costs = -scores
-    bound = costs.copy()
-    bound.partition(last := min(likely, len(scores) - 1))
-    best = (costs <= bound[last]).nonzero()[0]
+    costs, last = -scores, min(likely, len(scores) - 1)
+    best = (costs <= np.partition(costs, last)[last]).nonzero()[0]
     yield from best[costs[best].argsort(kind="stable")].tolist()
     yield from costs.argsort(kind="stable")[len(best) :].tolist()
 

@@ -14,7 +14,7 @@ from unimo_sum.batching.indices import balanced
 from unimo_sum.data.articles import Article
 from unimo_sum.decoding.backend import Backend
 from unimo_sum.decoding.draft import Draft
-from unimo_sum.decoding.fitting import check_min_chars, what_fits, with_notes, without_the_model
+from unimo_sum.decoding.fitting import check_min_chars, what_fits, without_the_model
 from unimo_sum.decoding.search import search
 from unimo_sum.decoding.selection import select
 from unimo_sum.errors import UserError
@@ -23,7 +23,7 @@ from unimo_sum.runtime.lanes import Lanes
 from unimo_sum.runtime.startup import start_paddle, thread_count
 from unimo_sum.settings import RuntimeSettings
 from unimo_sum.summary import Summary
-from unimo_sum.writer import OnStep, OnSummary, Plan
+from unimo_sum.writer import OnStep, OnSummary, Plan, with_notes
 
 logger = logging.getLogger(__name__)
 ROW_BYTES = 48 * 2**20  # of cache, which count as one row of --batch_size. UNIMO's 512 tokens just fit

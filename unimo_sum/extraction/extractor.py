@@ -10,9 +10,9 @@ from unimo_sum.extraction.choosing import extract_abstract
 from unimo_sum.extraction.quotable import MOST_CHARS, is_spoken, units_of
 from unimo_sum.extraction.ranker import FEATURES, Ranker
 from unimo_sum.settings import DecodingSettings
-from unimo_sum.summary import NO_KEYWORDS, Summary
+from unimo_sum.summary import Summary
 from unimo_sum.text.scripts import are_chinese
-from unimo_sum.writer import OnStep, OnSummary, Plan
+from unimo_sum.writer import OnStep, OnSummary, Plan, with_notes
 
 # The built-in rankers' weights are rounded from those fitted to news and to meetings. But news says its point first,
 # where a report may keep it for the end, so those of ENDING are set by hand to bring such a sentence in.
@@ -57,9 +57,7 @@ class Extractor:
 
     def abstract_of(self, article: Article, asked: DecodingSettings) -> Summary:
         ranker = self.rankers.get(asked.task) or built_in_ranker(article.text[:MOST_CHARS])
-        summary = extract_abstract(article.text, ranker, asked)
-        if summary != Summary() and not all(word in summary.text for word in asked.keywords):
-            summary = replace(summary, notes=(*summary.notes, NO_KEYWORDS))
+        summary = with_notes(extract_abstract(article.text, ranker, asked), asked, ())
         return replace(summary, notes=summary.notes + article.notes)
 
     def part_read(self, text: str, plan: Plan) -> str:

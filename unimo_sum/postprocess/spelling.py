@@ -37,6 +37,7 @@ class SourceSpeller:
     def __init__(self, source: Source, can_copy: bool) -> None:
         self.source, self.can_copy, self.tokenizer = source, can_copy, source.tokenizer
         self.gaps, self.size = self.tokenizer.gap_ids, self.tokenizer.vocab_size
+        self.spelt: dict[str, list[Tokens]] = {}  # `spell` asks again for every hypothesis
 
     def piece(self, token: int, before: str) -> bytes:
         if token >= self.size:
@@ -52,6 +53,11 @@ class SourceSpeller:
         return () if token is None else (token,)
 
     def spellings(self, words: str) -> list[Tokens]:
+        if words not in self.spelt:
+            self.spelt[words] = self.tokenized(words)
+        return self.spelt[words]
+
+    def tokenized(self, words: str) -> list[Tokens]:
         """A string that the vocabulary lacks gets a copy id, as the source's do."""
         unknown, tokens = dict(self.source.unknown), []
         for token, (start, end) in zip(*self.tokenizer.encode(words), strict=True):
