@@ -69,6 +69,7 @@ setup(
         "sacrebleu>=2.4,<3",
         "safetensors>=0.6,<1",
         "selectolax>=1.0,<2",
+        "sentencepiece>=0.2,<1",
         "tokenizers>=0.20,<1",  # 1.0 has no offsets
         "tqdm>=4.66,<5",
         "uvicorn>=0.30,<1",
