@@ -122,6 +122,25 @@ def test_gradients_are_paddles_own_however_the_rows_are_laid_out(model_type, ran
     assert_close(gradients(model_type, lora_rank=rank, packing=True), ours)
 
 
+@pytest.mark.parametrize(
+    ("sources", "spared"),
+    [
+        ([[5, 6, 7, 8], [5, 6, 9], [5, 6, 7, 9, 9]], 4),
+        ([[5, 6, 7], [5, 6, 7]], 3),
+        ([[5, 6], [7, 6]], 0),
+        ([[5] * 9 + [6, 7] * 80, [5] * 9 + [7, 8] * 90], 9),
+    ],
+    ids=["an instruction", "the same article", "nothing", "several blocks"],
+)
+def test_an_opening_that_the_rows_share_is_computed_once_for_the_same_gradients(sources, spared):
+    pairs = [(source, range(40, 43)) for source in sources]
+    network, batch, embedded = opened(SAVED / "qwen3").load(), batch_of("qwen3", pairs), []
+    network.embed_tokens.register_forward_pre_hook(lambda _, inputs: embedded.append(len(inputs[0])))
+    network(batch)
+    assert embedded == [batch.lengths.sum() - spared]
+    assert_close(gradients("qwen3", [pairs]), gradients("qwen3", [[pair] for pair in pairs]))
+
+
 @pytest.mark.parametrize(("tokens", "largest_share"), [(1, 1), (70, 2), (1000, 3)])
 def test_a_batch_too_large_for_memory_is_taken_in_turns(tokens, largest_share, monkeypatch):
     expected, shares, only = gradients("qwen2"), [], Batch.only

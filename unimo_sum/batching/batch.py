@@ -60,6 +60,19 @@ class Batch:
         """[examples, longest source], as indices of the real tokens."""
         return starts_of(self.lengths)[:, None] + self.source_places
 
+    def first_occurrences(self) -> Ids:
+        """[real tokens]: each one's index among them or, in the opening that all examples share, the first example's.
+
+        Under a causal mask, such tokens have the same states. The opening ends before any token that has a label.
+        """
+        starts, occurrences = starts_of(self.lengths), np.arange(len(self.token_indices))
+        labelled = self.token_indices.searchsorted(self.masked_positions[starts_of(self.label_counts)])
+        openings = starts[:, None] + np.arange((labelled - starts).min())
+        ids = self.input_ids.take(self.token_indices[openings])
+        shared = np.append((ids != ids[0]).any(0), True).argmax()
+        occurrences[openings[:, :shared]] = np.arange(shared)
+        return occurrences
+
     def source_ids(self) -> Ids:
         """[labels, longest source], the source of each label's example."""
         return self.input_ids.ravel()[self.token_indices[self.source_tokens]].repeat(self.label_counts, axis=0)

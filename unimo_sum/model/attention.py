@@ -58,7 +58,7 @@ def blocks_of(masks: Sequence[np.ndarray]) -> Iterator[Block]:
         visible = mask > HIDDEN
         firsts = visible.argmax(1)
         cuts = {0, *np.flatnonzero(np.diff(firsts)) + 1, len(mask)}
-        if not visible[0, 1:].any():
+        if (np.diff(visible.sum(1)) == 1).all():  # each sees one more than the last
             cuts.update(range(0, len(mask) - CAUSAL_BLOCK // 2, CAUSAL_BLOCK))
         for start, stop in pairwise(sorted(cuts)):
             first, end = firsts[start], mask.shape[1] - np.flip(visible[start:stop].any(0)).argmax()

@@ -121,16 +121,22 @@ class Decoder(Network):
         return DecoderStep(self, banned_ids)
 
     def forward(self, batch: Batch, seed: int = 0) -> Logits:
-        tokens, dropout = batch.token_indices, ops.dropout_rate(self, self.config.attention_dropout)
-        hidden = self.embed(paddle.to_tensor(batch.input_ids.take(tokens)))  # [real tokens, hidden]
-        rotation = self.rotation(paddle.to_tensor(batch.position_ids.take(tokens)))
+        # The template and the instruction that open every example are computed once.
+        distinct, copies = np.unique(batch.first_occurrences(), return_inverse=True)
+        tokens, dropout = batch.token_indices[distinct], ops.dropout_rate(self, self.config.attention_dropout)
+        hidden = self.embed(paddle.to_tensor(batch.input_ids.take(tokens)))  # [tokens, hidden]
+        rotation, rows = self.rotation(paddle.to_tensor(batch.position_ids.take(tokens))), paddle.to_tensor(copies)
+
+        def attention_of(asking: np.ndarray) -> Attention:
+            attend = batch_attention(batch, asking, batch.token_indices, self.config, dropout)
+            return lambda queries, keys, values: attend(queries, ops.take(keys, rows), ops.take(values, rows))
 
         *lower, last = self.layers
-        attention = batch_attention(batch, tokens, tokens, self.config, dropout)
+        attention = attention_of(tokens)
         for depth, layer in enumerate(lower):
             hidden = self.run(layer, (seed, depth), hidden, rotation=rotation, attention=attention)
         # The last layer runs only where a label is predicted.
-        attention = batch_attention(batch, batch.masked_positions, tokens, self.config, dropout)
+        attention = attention_of(batch.masked_positions)
         wanted = paddle.to_tensor(tokens.searchsorted(batch.masked_positions))
         hidden = self.run(last, (seed, len(lower)), hidden, rotation=rotation, attention=attention, wanted=wanted)
         return Logits(ops.linear(self.final_norm(hidden), self.output_weight, None, transposed=True), batch.labels)
