@@ -4,6 +4,7 @@ import re
 
 # What stands before the @ of an address: a token, or a name and a password, which may itself hold an @ or a /.
 CREDENTIALS = re.compile(r"(?<=://)(?:[^\s/:]*:(?!\d+/)\S*|[^\s/]*)@|(?<!\S)[\w.-]+:(?!//)\S+@", re.ASCII)
+QUERY = re.compile(r"(://[^\s?]{1,2000}\?)[^\s'\")]+")  # it may hold a token or a signature, under any name
 
 
 class UserError(ValueError):
@@ -18,7 +19,7 @@ class EndpointError(UserError):
 
 
 def without_passwords(message: str) -> str:
-    return CREDENTIALS.sub("***@", message)
+    return QUERY.sub(r"\1***", CREDENTIALS.sub("***@", message))
 
 
 def missing_extra(package: str) -> str:

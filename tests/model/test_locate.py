@@ -221,9 +221,17 @@ def test_a_model_on_baidus_hub_is_fetched_once(hub, name, files, layers, summari
     assert sorted(hub.asked) == sorted(hub.files)
 
 
-def test_the_clients_own_log_shows_no_password(hub, monkeypatch):
+@pytest.mark.parametrize(
+    ("address", "masked"),
+    [
+        ("http://me:sesame@mirror.test/a", "http://***@mirror.test/a"),
+        ("'http://mirror.test/?token=sesame/a' now", "'http://mirror.test/?***' now"),
+        ("http://mirror.test/a. Why? Who knows", "http://mirror.test/a. Why? Who knows"),
+    ],
+)
+def test_the_clients_own_log_shows_no_password(hub, monkeypatch, address, masked):
     shown = io.StringIO()
     monkeypatch.setattr(logging.getLogger("huggingface_hub"), "handlers", [logging.StreamHandler(shown)])
     with hubs.talking_to_hub("maker/bert"):
-        logging.getLogger("huggingface_hub.file_download").warning("Retrying %s", "http://me:sesame@mirror.test/a")
-    assert shown.getvalue() == "Retrying http://***@mirror.test/a\n"
+        logging.getLogger("huggingface_hub.file_download").warning("Retrying %s", address)
+    assert shown.getvalue() == f"Retrying {masked}\n"
