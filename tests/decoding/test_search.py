@@ -1,8 +1,11 @@
 import codecs
+import shutil
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from tests.decoding.drafts import hypotheses
 from tests.stock import load_stock, stock_generate
@@ -177,6 +180,16 @@ def test_so_it_does_for_the_other_families(model_type):
     for text, ours in zip(texts, hypotheses(folder.path, texts, 2, num_beams=2, max_dec_len=6), strict=True):
         chances, forced = partial(appended_chances, network, format, text), getattr(format, "forced", ())
         assert_equal(ours, naive_beam_search(chances, format.stop_ids[0], lambda n: (n + 1) ** 1.2, 2, 3, 6, forced))
+
+
+@pytest.mark.parametrize("guarded", [False, True])
+def test_bart_repeats_its_opening_mark_only_without_guards(guarded):
+    folder = Path(shutil.copytree(SAVED / "bart", "bart"))
+    (mark,), weights = ModelFolder.open(str(folder)).format().forced, load_file(folder / "model.safetensors")
+    weights["final_logits_bias"][0, mark] = 30
+    save_file(weights, folder / "model.safetensors")
+    best = hypotheses(folder, ["The ferry is back."], num_beams=2, max_dec_len=5, close_brackets=guarded)[0][0]
+    assert best.tokens.count(mark) == (1 if guarded else 5)
 
 
 def test_the_cache_grows_when_beams_stay_apart(stock_folder):

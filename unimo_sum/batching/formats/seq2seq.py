@@ -142,7 +142,7 @@ class Seq2SeqFormat(Format):
         return SourceSpeller(read_source(text, self.codec, tokens), can_copy=False)
 
     def banned_ids(self, vocab_size: int) -> list[int]:
-        return self.codec.unwritten(vocab_size, but=self.stop_ids)
+        return self.codec.unwritten(vocab_size, but=self.stop_ids + self.forced)
 
     def feed(self, prompts: Sequence[Prompt], listed: np.ndarray) -> Feed:
         if isinstance(self.codec, HubCodec):

@@ -9,7 +9,7 @@ from unimo_sum.decoding.constraints.base import Constraint, Debt
 from unimo_sum.decoding.constraints.brackets import Brackets
 from unimo_sum.decoding.constraints.lengths import MinLength, Room, Sentences
 from unimo_sum.decoding.constraints.whole_words import Endings, LatinWords, Quantities
-from unimo_sum.decoding.constraints.wording import BannedWords, Gaps, Keywords, NoRepeats
+from unimo_sum.decoding.constraints.wording import BannedWords, Gaps, Keywords, NoRepeats, OneStart
 from unimo_sum.decoding.draft import Draft, Written
 from unimo_sum.text.codec import Tokens
 
@@ -23,6 +23,7 @@ def constraints_for(draft: Draft, debts: Callable[[Written], Sequence[Debt]]) ->
     wanted = [
         MinLength(draft),
         Gaps(draft) if draft.speller.gaps else None,
+        OneStart(draft) if draft.prompt.forced and settings.guarded else None,
         NoRepeats(draft, phrase) if phrase else None,
         Brackets(draft) if settings.close_brackets else None,
         Quantities(draft) if settings.whole_words else None,

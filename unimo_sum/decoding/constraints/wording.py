@@ -26,6 +26,13 @@ class Gaps(Constraint):
         return written.added != " "  # an abstract's last line does end with a break
 
 
+class OneStart(Constraint):
+    """BART often writes its opening mark again. Transformers lets it, at the cost of a beam and of unseen tokens."""
+
+    def allows(self, written: Written) -> bool:
+        return written.tokens[-1] not in self.draft.prompt.forced
+
+
 class NoRepeats(Constraint):
     """No run of so many tokens comes twice, other than in a passage that the source has as it stands."""
 
