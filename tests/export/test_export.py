@@ -117,6 +117,14 @@ def test_int8_is_quantized_and_close(copying_folder, int8):
     assert 0 < np.median([abs(a.score - b.score) for a, b in zip(ours, exact, strict=True)]) < 0.05
 
 
+def test_a_model_of_long_summaries_is_quantized_and_compared_too(copying_folder, int8):
+    summarizer = Summarizer.from_pretrained(copying_folder, min_dec_len=40, max_dec_len=90, num_beams=1)
+    comparison = summarizer.export("long", "int8", texts=["新桥今日通车。"])
+    assert share_in_int8(Path("long")) == share_in_int8(int8)
+    assert comparison.rows == 8
+    assert comparison.score_gap > 0
+
+
 def test_each_weight_is_stored_once(copying_folder, fp32, int8):
     weights = load_file(copying_folder / "model.safetensors")
     matrices = sum(array.size for name, array in weights.items() if array.ndim == 2 and "decoder_weight" not in name)

@@ -56,6 +56,11 @@ def what_fits(draft: Draft) -> tuple[DecodingSettings, tuple[str, ...]]:
     return settings, tuple(notes)
 
 
+def longest_short_source(settings: DecodingSettings) -> int:
+    """In tokens. A longer one always goes to the model."""
+    return min(2 * settings.min_dec_len, settings.max_dec_len - 1)
+
+
 def without_the_model(draft: Draft) -> Summary | None:
     """The summary of a source that has no words, or that is no longer than a headline. A model would only pad it."""
     prompt, settings = draft.prompt, draft.settings
@@ -63,7 +68,7 @@ def without_the_model(draft: Draft) -> Summary | None:
         return None
     if not LETTER.search(ADDRESS.sub("", prompt.text)):
         return Summary()
-    if len(prompt.source_ids) > min(2 * settings.min_dec_len, settings.max_dec_len - 1):
+    if len(prompt.source_ids) > longest_short_source(settings):
         return None
     sentences, rest = whole_sentences(prompt.text)
     if settings.num_sentences and len(sentences) + bool(rest) > settings.num_sentences:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from statistics import median_high
 
 from unimo_sum.data.articles import Text, articles_of
@@ -72,8 +73,19 @@ def compare(checkpoint: Summarize, exported: Summarize, texts: Sequence[Text]) -
     )
 
 
-def samples_for(codec: Codec) -> list[str]:
-    """Those of the language that the vocabulary was made for: a Chinese one takes no more tokens than characters."""
+def samples_for(codec: Codec, too_short: int) -> list[str]:
+    """Built-in texts of more than so many tokens, each running on into the next as far as that takes."""
+    samples, texts = CHINESE if is_for_chinese(codec) else ENGLISH, []
+    for first, text in enumerate(samples):
+        following = islice(cycle(samples), first + 1, None)
+        while len(codec.encode(text).ids) <= too_short:
+            text += f"\n{next(following)}"
+        texts.append(text)
+    return texts
+
+
+def is_for_chinese(codec: Codec) -> bool:
+    """A vocabulary that was made for it takes no more tokens than characters."""
     ids = codec.encode(CHINESE[1]).ids
     spelt = b"".join(codec.piece(token, "") for token in codec.encode("市场公司").ids).decode(errors="ignore")
-    return list(CHINESE if len(ids) <= len(CHINESE[1]) and "市场公司" in spelt else ENGLISH)
+    return len(ids) <= len(CHINESE[1]) and "市场公司" in spelt

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from unimo_sum.data.articles import Text, articles_of
+from unimo_sum.decoding.fitting import longest_short_source
 from unimo_sum.errors import UserError
 from unimo_sum.export.comparison import SCORE_TOLERANCE, Comparison, Summarize, compare, samples_for
 from unimo_sum.extraction.files import read_rankers, write_rankers
@@ -67,14 +68,16 @@ def export_model(
     if quantize not in (None, "int8"):
         raise UserError(f"quantize={quantize!r} is not known. Give 'int8', or None for fp32.")
     output = Path(output_dir).expanduser()
-    rows = [
-        {"content": article.text, "prefix": article.prefix, "keywords": article.keywords}
-        for article in articles_of(texts)
-        if article.text
-    ]
     with claim_output("--output_dir", output):
         check_export(model.folder, output, overwrite)
-        samples = samples_for(model.folder.format().codec)
+        # A short source is its own summary: it would calibrate nothing, and agree with any export.
+        codec, too_short = model.folder.format().codec, longest_short_source(model.decoding)
+        samples = samples_for(codec, too_short)
+        rows = [
+            {"content": article.text, "prefix": article.prefix, "keywords": article.keywords}
+            for article in articles_of(texts)
+            if len(codec.encode(article.text, too_short + 1).ids) > too_short
+        ]
         with atomic_path(output) as scratch:
             scratch.mkdir()
             calibrate = partial(model.summarize, samples, extractive=False) if quantize else None
