@@ -1,15 +1,20 @@
 """`train --teacher`, with a stand-in on loopback and with a tiny model as the teacher."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.stand_in import MODEL, error, standing_in, title_of
-from tests.tiny import rows_of, short_rows, write_rows
+from tests.tiny import SAVED, rows_of, short_rows, write_rows
 from tests.training.runs import tensors_of, words
 from unimo_sum import Summarizer, UserError, train
 from unimo_sum.endpoint.address import KEY_VARIABLE
+from unimo_sum.model.folder import write_settings
+from unimo_sum.settings import DecodingSettings, LengthSettings, RuntimeSettings
+from unimo_sum.teaching.teacher import Teacher
+from unimo_sum.text.instructions import BY_DELETION
 from unimo_sum.training.preparation import Request, prepare
 
 ARTICLES = [f"{row['content'][:8]}，{row['content'][8:]}" for row in short_rows(24)]
@@ -75,6 +80,32 @@ def test_another_instruction_is_noticed_and_the_earlier_replies_stay(prepared, s
         assert (run.settings.decoding.instruction, run.settings_to_repeat["instruction"]) == (None, instruction)
     assert server.requests[-1]["messages"][0]["content"].startswith("起个短标题。\n\n")
     assert "has 3 replies from another instruction" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("articles", "flags", "by_deletion"),
+    [
+        (ARTICLES[:3], {"copy_head": True}, True),
+        (ARTICLES[:3], {}, False),
+        (ARTICLES[:3], {"copy_head": True, "instruction": "起个短标题。"}, False),
+        (ARTICLES[:3], {"copy_head": True, "max_chars": 12}, False),
+        (["The ferry is back，and it runs twice a day."], {"copy_head": True}, False),
+    ],
+)
+def test_a_student_that_copies_gets_chinese_titles_made_by_deletion(prepared, server, articles, flags, by_deletion):
+    prepared(untitled(articles), **flags)
+    assert {each["messages"][0]["content"].startswith(BY_DELETION) for each in server.requests} == {by_deletion}
+
+
+def test_of_local_teachers_only_an_untuned_chat_model_is_asked_for_those(slot_folder):
+    def instruction(folder):
+        teacher = Teacher(str(folder), None, {}, RuntimeSettings(), NOTEBOOK, student_copies=True)
+        return teacher.plan_for(ARTICLES).decoding.instruction
+
+    tuned = Path(shutil.copytree(SAVED / "qwen3", "tuned"))
+    write_settings(tuned, LengthSettings(64, 8), DecodingSettings(max_dec_len=8), summarizes=True)
+    assert instruction(SAVED / "qwen3") == BY_DELETION
+    assert [instruction(folder) for folder in (tuned, SAVED / "bart", slot_folder)] == [None] * 3
 
 
 def test_a_teacher_whose_first_replies_are_useless_is_not_asked_for_the_rest(prepared, server):

@@ -70,7 +70,8 @@ class Lessons:
         teacher = None
         if ranks.rank() == 0:
             notebook = Path(pick(RunSettings, values).save_dir, NOTEBOOK_FILE)
-            teacher = Teacher(settings.teacher, settings.endpoint, asked, pick(RuntimeSettings, values), notebook)
+            runtime, copies = pick(RuntimeSettings, values), bool(values.get("copy_head"))
+            teacher = Teacher(settings.teacher, settings.endpoint, asked, runtime, notebook, copies)
         return cls(Taught(settings.teacher, bool(settings.endpoint), asked), teacher, resumed)
 
     def for_untitled(self, pairs: Pairs) -> Pairs:

@@ -18,8 +18,11 @@ from unimo_sum.settings import RuntimeSettings
 from unimo_sum.summarizer import Summarizer
 from unimo_sum.summary import CUT_OFF, MUCH_CLEANED, NO_REPLY, SHORT, Summary
 from unimo_sum.teaching.notebook import Entry, adding_to, key_of, read_entries
+from unimo_sum.text.instructions import BY_DELETION
 from unimo_sum.text.replies import flaw_of
+from unimo_sum.text.scripts import is_chinese
 from unimo_sum.text.visible import abridged, visible
+from unimo_sum.writer import Plan
 
 logger = logging.getLogger(__name__)
 FIRST_ASKED, FIRST_SHOWN, SHOWN_CHARS = 16, 5, 40
@@ -34,10 +37,17 @@ class Lesson:
 
 class Teacher:
     def __init__(
-        self, name: str, endpoint: str | None, asked: dict[str, Any], runtime: RuntimeSettings, notebook: Path
+        self,
+        name: str,
+        endpoint: str | None,
+        asked: dict[str, Any],
+        runtime: RuntimeSettings,
+        notebook: Path,
+        student_copies: bool,
     ) -> None:
         """`asked` are the instruction and the controls that the teacher is given."""
         self.name, self.endpoint, self.asked, self.runtime, self.notebook = name, endpoint, asked, runtime, notebook
+        self.student_copies = student_copies
         self.is_folder = not endpoint and Path(name).is_dir()
         self.found_at = Address.of(endpoint).url if endpoint else ""
         if self.is_folder:
@@ -78,6 +88,14 @@ class Teacher:
         where = {"endpoint": self.endpoint} if self.endpoint else vars(self.runtime)
         return Summarizer.from_pretrained(self.name, **where, **self.asked)
 
+    def plan_for(self, articles: Sequence[str]) -> Plan:
+        """Unless the user or the teacher's own tuning says what to ask, the titles are to suit the student."""
+        folder = self.summarizer.folder
+        is_free = not self.asked and (folder is None or (not folder.stored and folder.format().follows_requests))
+        if is_free and self.student_copies and 2 * sum(map(is_chinese, articles)) > len(articles):
+            return self.summarizer.plan(instruction=BY_DELETION)
+        return self.summarizer.plan()
+
     def ask(self, count: int, articles: Iterable[str], purpose: str) -> None:
         """Get a reply for each of so many `articles`, and show the first few before the rest are paid for."""
         remaining = iter(articles)
@@ -112,7 +130,7 @@ class Teacher:
                 entries[row] = Entry(articles[row], title, why, reply, self.name, self.found_at, self.asked, seconds)
                 keep(entries[row])
 
-        self.summarizer.run(articles, self.summarizer.plan(), keep=on_summary)
+        self.summarizer.run(articles, self.plan_for(articles), keep=on_summary)
         return [entries[row] for row in sorted(entries)]
 
     def show(self, first: Sequence[Entry], remaining: int) -> None:

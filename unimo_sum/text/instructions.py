@@ -3,6 +3,12 @@
 from unimo_sum.settings import DecodingSettings
 from unimo_sum.text.scripts import is_chinese
 
+# A student that copies cannot learn to reword in an hour, but it can learn what to leave out.
+BY_DELETION = (
+    "请为下面的文章拟一个12到26个字的标题：找出最先说出要点的那句话，删去次要的词语，不改字，不调顺序；"
+    "缺主语就把文中的主语放在前面。不要解释。"
+)
+
 
 def instruction_for(article: str, settings: DecodingSettings) -> str:
     """The user's instruction, or else one in the article's language that asks for the length that the controls do."""

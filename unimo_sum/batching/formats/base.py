@@ -128,6 +128,11 @@ class Format(ABC):
     def can_write(self, source: str, title: str) -> bool:
         return True
 
+    @property
+    def follows_requests(self) -> bool:
+        """Whether the model was made to do what a new instruction says."""
+        return False
+
     def most_read(self, max_seq_len: int) -> int:
         """The most tokens of a source that prediction reads."""
         return max_seq_len

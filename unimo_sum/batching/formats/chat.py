@@ -77,6 +77,10 @@ class ChatFormat(Format):
         lengths = {"max_seq_len": longest, "max_target_len": summary, "max_dec_len": summary}
         return lengths | {"num_beams": 1, "length_penalty": 1.0, "whole_words": False, "no_repeat_ngram_size": 0}
 
+    @property
+    def follows_requests(self) -> bool:
+        return self.after != PLAIN_ENDING
+
     def following(self, lengths: LengthSettings, decoding: DecodingSettings) -> "ChatFormat":
         base.refuse_unimo_settings(lengths, decoding)
         check_positions(self.positions, max_seq_len=lengths.max_seq_len, max_dec_len=decoding.max_dec_len)
