@@ -68,7 +68,7 @@ def llama_cpp(program, gguf, length, tokens, size, threads, flash):
     done = subprocess.run(
         [program, *(str(each) for pair in flags.items() for each in pair)], capture_output=True, check=True
     )
-    return size / json.loads(done.stdout.splitlines()[-1])["t"]
+    return size / json.loads(done.stdout)["t"]
 
 
 def prompts_of(folder, texts):
