@@ -41,6 +41,16 @@ def test_a_run_resumes_to_the_same_bits_and_predicts(train, model_type, flags, w
     assert summary.score < 0
 
 
+@pytest.mark.parametrize(
+    ("model_type", "flags", "expected"),
+    [("qwen3", [], (3, 4)), ("qwen3", ["--num_beams", 1], (1, 4)), ("t5", [], (1, 0))],
+)
+def test_a_tuned_chat_model_searches_with_beams(train, model_type, flags, expected):
+    assert train(SAVED / model_type, "--max_steps", 1, "--do_eval", "false", *flags).status == 0
+    decoding = Summarizer.from_pretrained("checkpoints/model_1").plan().decoding
+    assert (decoding.num_beams, decoding.no_repeat_ngram_size) == expected
+
+
 def test_a_recipe_or_a_flag_of_another_family_is_refused(train, stock_folder):
     assert "use --config zh-cpu" in train(stock_folder).err
     assert "use --config lora" in train(SAVED / "llama", "--config", "zh-cpu").err
