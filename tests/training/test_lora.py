@@ -1,5 +1,6 @@
 """`--config lora`, from a file and a model to a checkpoint that predicts."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -43,12 +44,21 @@ def test_a_run_resumes_to_the_same_bits_and_predicts(train, model_type, flags, w
 
 @pytest.mark.parametrize(
     ("model_type", "flags", "expected"),
-    [("qwen3", [], (3, 4)), ("qwen3", ["--num_beams", 1], (1, 4)), ("t5", [], (1, 0))],
+    [("qwen3", [], (3, 4)), ("qwen3", ["--num_beams", 1], (1, 4)), ("t5", [], (3, 4))],
 )
-def test_a_tuned_chat_model_searches_with_beams(train, model_type, flags, expected):
+def test_a_greedy_model_searches_with_beams_once_it_is_tuned(train, model_type, flags, expected):
     assert train(SAVED / model_type, "--max_steps", 1, "--do_eval", "false", *flags).status == 0
     decoding = Summarizer.from_pretrained("checkpoints/model_1").plan().decoding
     assert (decoding.num_beams, decoding.no_repeat_ngram_size) == expected
+
+
+def test_a_summarizer_keeps_its_own_search(train):
+    folder = Path(shutil.copytree(SAVED / "bart", "bart"))
+    own = {"decoder_start_token_id": 2, "eos_token_id": 2, "num_beams": 2, "no_repeat_ngram_size": 3}
+    (folder / "generation_config.json").write_text(json.dumps(own))
+    assert train(folder, "--max_steps", 1, "--do_eval", "false").status == 0
+    decoding = Summarizer.from_pretrained("checkpoints/model_1").plan().decoding
+    assert (decoding.num_beams, decoding.no_repeat_ngram_size) == (2, 3)
 
 
 def test_a_recipe_or_a_flag_of_another_family_is_refused(train, stock_folder):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from unimo_sum.model.ops import Linear
 
 LORA_RANK, LORA_SCALE, LORA_RATE = 16, 2.0, 5e-4
+TUNED_DECODING = {"num_beams": 3, "no_repeat_ngram_size": 4}  # read blind, it is untrue less often than greedy search
 OUTPUT_TABLE = "lm_head.weight"
 UNIMOS_OWN = {  # settings, and the one value of each that these families honour
     **dict.fromkeys(["num_layers", "objective", "copy_head", "stretch_positions", "tasks"]),
@@ -68,6 +69,8 @@ class PretrainedFolder(ModelFolder):
         if any(recipe.get(flag) for flag in ("copy_head", "objective", "extend_vocab")):
             raise UserError(f"That recipe is for UNIMO and BERT. For a {self.model_type} model, use --config lora.")
         suited = {"learning_rate": LORA_RATE, "label_smoothing": 0.0, "extend_vocab": False, **recipe}
+        if self.settings["num_beams"] == 1:
+            suited = TUNED_DECODING | suited
         if self.adapter:
             suited["lora_rank"] = self.adapter.rank
         if given.get("lora_rank") == 0:  # an adapter's rate would undo what the model knows

@@ -1,8 +1,7 @@
 """A chat model's folder."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from unimo_sum.batching.formats.chat import ChatFormat
 from unimo_sum.model.families.decoder.config import DecoderConfig
@@ -10,8 +9,6 @@ from unimo_sum.model.families.pretrained import PretrainedFolder
 
 if TYPE_CHECKING:
     from unimo_sum.model.network import Network
-
-TUNED_DECODING = {"num_beams": 3, "no_repeat_ngram_size": 4}  # read blind, it is untrue less often than greedy search
 
 
 @dataclass(frozen=True)
@@ -22,9 +19,6 @@ class Folder(PretrainedFolder):
 
     def read_format(self) -> ChatFormat:
         return ChatFormat.open(self.whole.path, self.config.max_position_embeddings)
-
-    def suit(self, recipe: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-        return TUNED_DECODING | super().suit(recipe, given)
 
     def new_network(self, config: DecoderConfig) -> "Network":
         from unimo_sum.model.families.decoder.network import Decoder
