@@ -84,3 +84,5 @@ def test_the_cached_step_gives_transformers_logits(model_type, tmp_path, monkeyp
         large = [each for each in graph.initializer if len(each.dims) == 2 and min(each.dims) >= SMALLEST]
         exact = [each.name for each in large if each.data_type == each.FLOAT]
         assert [name for name in exact if name.endswith(".weight") and "embed_positions" not in name] == []
+        is_fused = "MultiHeadAttention" in {node.op_type for node in graph.node}
+        assert is_fused == (file.stem == "encode" and "t5" not in model_type)

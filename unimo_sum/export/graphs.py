@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 from paddle import Tensor
 
+from unimo_sum.export.fusion import fuse_attention
 from unimo_sum.model.step import Inputs, Step
 from unimo_sum.runtime.onnx_runtime import onnxruntime
 from unimo_sum.runtime.startup import quietly
@@ -109,6 +110,7 @@ def trace(step: Step) -> Traced:
     graphs, weights = {"step": to_onnx(step, one_step)}, weights_of(step)
     if step.encoder_graph:
         graphs["encode"] = to_onnx(step, lambda traced, inputs: traced.encoder_graph(inputs))  # type: ignore[misc]
+        fuse_attention(graphs["encode"].graph, step.cache_shape.heads)
     for model in graphs.values():
         as_gemms(model.graph, weights)
     return Traced(graphs, dict(weights), predictions)
