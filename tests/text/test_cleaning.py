@@ -83,8 +83,16 @@ CORPORA = {
     "A cafe\u0301 for 5\xa0km \uf90a": "A caf\xe9 for 5 km 金",
     "⼤桥⻓⼀千⽶，⽤⼾ ﬁrst": "大桥长一千米，用户 first",
 }
-CLEANED = HTML | MARKDOWN | CORPORA
+LATEX = {
+    r"We study \emph{weak labels} and {\em noisy} ones.": "We study weak labels and noisy ones.",
+    r"\textbf{\textit{Fast}} nets gain 12\% at R \& D, see \url{a.org}": "Fast nets gain 12% at R & D, see a.org",
+    "They ``cross-talk'' and ``drift\" apart.": "They “cross-talk” and “drift” apart.",
+}
+CLEANED = HTML | MARKDOWN | CORPORA | LATEX
 ORDINARY = [
+    r"As \citet{wu2020} show, $\epsilon^{\it k} < \frac{1}{2}$, in C:\emph\%temp%",
+    r"In LaTeX, \emph{a word} is set in italics, and ``this'' in quotes.",
+    "Call ``open`` with the readers' ``path``.",
     "",
     "  甲 \n\n\u3000\u3000乙\xa0丙\t",
     "3<5，<三体>，<Frozen>，<unk>，a<b and c>d, List<Object>",
@@ -101,7 +109,7 @@ ORDINARY = [
     "(x-y)**2+(y-z)**2, p*q*r",
     "[编辑]: 小李",
     "1. 甲\n2. 乙\n- 丙\n> 丁\n---",
-    "snake_case_name, f(**a) and g(**b), ``quoted'' `twice`, see [1](a)",
+    "snake_case_name, f(**a) and g(**b), `quoted' `twice`, see [1](a)",
     '页面里的<audio src="b.mp3">标签不再自动播放。用户可以手动开启。',
     "新版加入了<canvas>标签，并以</canvas>收尾。",
     "有人输入<script>alert(1)</script>就弹出了窗口。",

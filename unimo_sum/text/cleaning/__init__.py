@@ -1,4 +1,4 @@
-"""An article as its reader sees it, from the text that people have: HTML, Markdown, wrapped lines, a corpus's marks.
+"""An article as its reader sees it, from the text that people have: markup, wrapped lines, a corpus's marks.
 
 Cleaning never changes what an article says, so whatever is not plainly one of those stays as it is.
 """
@@ -10,6 +10,7 @@ from unimo_sum.summary import MUCH_CLEANED
 from unimo_sum.text.cleaning.browser import shown_text
 from unimo_sum.text.cleaning.characters import LOOK_ALIKES, ordinary_characters, without_entities
 from unimo_sum.text.cleaning.corpora import is_segmented, join_words, with_line_breaks, without_corpus_marks
+from unimo_sum.text.cleaning.latex import without_latex
 from unimo_sum.text.cleaning.markdown import is_markdown, markdown_html
 from unimo_sum.text.cleaning.tags import html_of, is_page
 from unimo_sum.text.wrapping import unwrap
@@ -18,7 +19,7 @@ __all__ = ["Markup", "clean", "clean_summary", "cleaning_notes", "is_segmented"]
 
 Markup = Literal["html", "markdown", "none"]
 MAY_BE_MARKUP = re.compile(r"[<&*#`|\]]")
-MAY_NEED_CLEANING = re.compile(rf"[<&*#`|\]\n_\ue40c{LOOK_ALIKES}]")  # most rows of a corpus have none of these
+MAY_NEED_CLEANING = re.compile(rf"[<&*#`|\]\\\n_\ue40c{LOOK_ALIKES}]")  # most rows of a corpus have none of these
 NEVER_WORDS = re.compile(
     r"<(script|style|svg|title)\b(?:(?!<\1\b).)*?</\1|<!--(?:(?!<!--).)*?-->|<[^<>]*>|&#?\w+;|\]\([^\s()\]]*|NEWLINE_CHAR",
     re.I | re.S,
@@ -48,7 +49,7 @@ def plain_text(text: str, markup: Markup | None, segmented: bool | None) -> str:
     elif markup == "markdown":
         text = markdown_text(text, keep_lines=False)
     if MAY_NEED_CLEANING.search(text):
-        text = ordinary_characters(text if markup else without_plain_markup(without_corpus_marks(text)))
+        text = ordinary_characters(text if markup else without_plain_markup(without_latex(without_corpus_marks(text))))
     if segmented is None:
         segmented = " " in text and is_segmented([text])
     return join_words(text) if segmented else text
