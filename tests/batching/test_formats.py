@@ -10,6 +10,7 @@ import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.decoding.drafts import UNGUARDED, can_write, draft_of
 from tests.stock import paddlenlp
 from tests.tiny import DECODERS, SAVED
 from unimo_sum import Summarizer, UserError
@@ -113,6 +114,30 @@ def test_a_sentencepiece_model_is_cut_as_sentencepiece_cuts(tmp_path):
     for text in [*lines, " rain  is\nback ", "ｆｅｒｒｙ 复航", "the river </s> is"]:
         assert ours.encode(text).ids == theirs.encode(text)
     assert ours.marks == ([], [1])
+
+
+@pytest.mark.parametrize(
+    ("article", "summary", "can_be_written"),
+    [
+        ("the α ferry is back in service and the β river is over its banks", "β river and the α ferry", True),
+        ("heavy rain pushed the river <5 over its banks in Śląsk", "the river <5 over in Śląsk", True),
+        ("the ferry is back in service", "the β ferry", False),
+        ("鹭洲 is 大桥通车", "鹭洲 is", False),
+    ],
+)
+def test_t5_copies_the_characters_that_its_vocabulary_lacks(tmp_path, article, summary, can_be_written):
+    letters = [("<pad>", 0), ("</s>", 0), ("<unk>", 0), *((letter, -1) for letter in "▁abcdefghijklmnopqrstuvwxyz")]
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram(letters, unk_id=2, byte_fallback=False))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    tokenizer.add_special_tokens([name for name, _ in letters[:3]])
+    folder = shutil.copytree(SAVED / "t5", tmp_path / "t5")
+    tokenizer.save(str(folder / "tokenizer.json"))
+    format = Seq2SeqFormat.open(folder, 512)
+    draft, tokens = draft_of(article, format, min_dec_len=0, **UNGUARDED), tuple(format.codec.encode(summary).ids)
+    assert 2 in tokens
+    assert 2 not in format.banned_ids(len(letters))
+    assert can_write(draft, tokens) == can_be_written
+    assert (draft.printed(tokens) == summary) == can_be_written
 
 
 def test_randengs_tokenizer_gives_paddlenlps_ids(tmp_path):

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Protocol
 
 from unimo_sum.postprocess.render import render
+from unimo_sum.postprocess.unknowns import Unknowns
 from unimo_sum.text.codec import Tokens
 from unimo_sum.text.hub_codec import HubCodec
 from unimo_sum.text.replies import clean_reply
@@ -13,6 +14,8 @@ from unimo_sum.text.scripts import has_cjk
 from unimo_sum.text.tokenizer.source import Source
 from unimo_sum.text.tokenizer.spacing import usual_gaps
 from unimo_sum.text.visible import UNSEEN
+
+SOME_CHARACTER, NO_TEXT = "\ufffd".encode(), b"\xff"  # the search takes no token whose bytes are not UTF-8
 
 
 class Speller(Protocol):
@@ -87,14 +90,20 @@ class SourceSpeller:
 
 
 class ByteSpeller:
-    """For a vocabulary whose tokens join to the very text, which is a reply."""
+    """For a vocabulary whose tokens join to the very text, which is a reply. The source gives what it lacks."""
 
     gaps = frozenset[int]()
 
-    def __init__(self, codec: HubCodec, paragraphs: bool) -> None:
-        self.codec, self.paragraphs = codec, paragraphs
+    def __init__(self, codec: HubCodec, source: str, paragraphs: bool) -> None:
+        self.codec, self.source, self.paragraphs = codec, source, paragraphs
+
+    @cached_property
+    def unknowns(self) -> Unknowns:
+        return Unknowns(self.source, self.codec.encode(self.source), self.codec.unknown_id)
 
     def piece(self, token: int, before: str) -> bytes:
+        if token == self.codec.unknown_id:
+            return SOME_CHARACTER if self.unknowns.strings else NO_TEXT
         return self.codec.piece(token)
 
     def mark(self, mark: str) -> Tokens:
@@ -116,7 +125,13 @@ class ByteSpeller:
         return prefix + (rest.lstrip() if prefix[-1].isspace() else rest)
 
     def text_of(self, tokens: Tokens) -> str:
-        return UNSEEN.sub("", b"".join(map(self.codec.piece, tokens)).decode(errors="ignore"))
+        pieces = (
+            self.unknowns.meant(tokens, at).encode(errors="replace")
+            if token == self.codec.unknown_id
+            else self.codec.piece(token)
+            for at, token in enumerate(tokens)
+        )
+        return UNSEEN.sub("", b"".join(pieces).decode(errors="ignore"))
 
 
 def tight(codec: HubCodec, text: str) -> Tokens:

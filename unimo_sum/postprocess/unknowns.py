@@ -1,10 +1,32 @@
-"""Put back the unknown source characters that a model without a copy head has to skip."""
+"""Put back the source's characters that the vocabulary lacks, for a model without a copy head."""
 
+from collections.abc import Sequence
+
+from unimo_sum.text.codec import Encoding, Tokens
 from unimo_sum.text.scripts import CLOSER_OF
 from unimo_sum.text.tokenizer.source import Source
 
 _PAIRS = {opener: CLOSER_OF[opener] for opener in "“‘「『《〈【（("}
 _MIN_CONTEXT = 3  # copied tokens around a gap; two may be neighbours by chance
+_MOST_UNKNOWN = 0.25  # of a text. With more, the model cannot read it, and would string its pieces together blindly
+
+
+class Unknowns:
+    """For a model that copies the unknown token itself, as T5 does. Its vocabulary has no `<`, `~` or Greek."""
+
+    def __init__(self, text: str, encoding: Encoding, unknown_id: int | None) -> None:
+        self.ids, found = encoding.ids, enumerate(zip(*encoding, strict=True))
+        self.strings = {place: text[slice(*span)].strip() for place, (token, span) in found if token == unknown_id}
+        if sum(map(len, self.strings.values())) > _MOST_UNKNOWN * len(text):
+            self.strings = {}
+
+    def meant(self, tokens: Tokens, at: int) -> str:
+        """The string whose neighbours in the source are most like those of `tokens[at]`."""
+
+        def fit(place: int) -> int:
+            return _agreeing(tokens[at::-1], self.ids[place::-1]) + _agreeing(tokens[at:], self.ids[place:])
+
+        return self.strings[max(self.strings, key=fit)] if self.strings else ""
 
 
 def restore_skipped(ids: list[int], source: Source) -> list[int]:
@@ -71,7 +93,7 @@ def _partners(source: Source) -> dict[int, int | None]:
     return partners
 
 
-def _agreeing(left: list[int], right: list[int]) -> int:
+def _agreeing(left: Sequence[int], right: Sequence[int]) -> int:
     count = 0
     while count < min(len(left), len(right)) and left[count] == right[count]:
         count += 1

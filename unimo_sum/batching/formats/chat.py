@@ -123,7 +123,7 @@ class ChatFormat(Format):
             text,
             len(text) < len(article),
             source_ids,
-            ByteSpeller(self.codec, paragraphs=bool(self.decoding.num_sentences)),
+            ByteSpeller(self.codec, text, paragraphs=bool(self.decoding.num_sentences)),
             [Passage(ids[:-1], places, causal_mask(length - 1), min(shared, max(length - 2, 0)))],
             [places],
             start_token=ids[-1],

@@ -13,6 +13,7 @@ from unimo_sum.batching.formats.unimo.feed import UnimoFeed
 from unimo_sum.errors import UserError
 from unimo_sum.json_files import read_json
 from unimo_sum.postprocess.spelling import ByteSpeller, SourceSpeller, Speller
+from unimo_sum.postprocess.unknowns import Unknowns
 from unimo_sum.settings import DecodingSettings, LengthSettings, check_positions
 from unimo_sum.text.codec import Marks, Tokens
 from unimo_sum.text.hub_codec import HubCodec
@@ -107,7 +108,8 @@ class Seq2SeqFormat(Format):
         return max_seq_len - sum(map(len, self.marks)) - len(self.instruction_ids(""))
 
     def can_write(self, source: str, title: str) -> bool:
-        return self.codec.unknown_id not in self.codec.encode(title).ids
+        unknowns = Unknowns(title, self.codec.encode(title), self.codec.unknown_id)
+        return all(string in source for string in unknowns.strings.values())
 
     def features(self, example: Mapping[str, Any], max_seq_len: int, max_target_len: int, mode: str) -> Features:
         article, start = example["content"], self.generation["decoder_start_token_id"]
@@ -138,11 +140,12 @@ class Seq2SeqFormat(Format):
 
     def speller(self, text: str, tokens: int) -> Speller:
         if isinstance(self.codec, HubCodec):
-            return ByteSpeller(self.codec, paragraphs=True)
+            return ByteSpeller(self.codec, text, paragraphs=True)
         return SourceSpeller(read_source(text, self.codec, tokens), can_copy=False)
 
     def banned_ids(self, vocab_size: int) -> list[int]:
-        return self.codec.unwritten(vocab_size, but=self.stop_ids + self.forced)
+        copied = (self.codec.unknown_id,) if isinstance(self.codec, HubCodec) else ()
+        return self.codec.unwritten(vocab_size, but=self.stop_ids + self.forced + copied)
 
     def feed(self, prompts: Sequence[Prompt], listed: np.ndarray) -> Feed:
         if isinstance(self.codec, HubCodec):
