@@ -44,12 +44,21 @@ def test_a_run_resumes_to_the_same_bits_and_predicts(train, model_type, flags, w
 
 @pytest.mark.parametrize(
     ("model_type", "flags", "expected"),
-    [("qwen3", [], (3, 4)), ("qwen3", ["--num_beams", 1], (1, 4)), ("t5", [], (3, 4))],
+    [("qwen3", [], (3, 4, 0)), ("qwen3", ["--num_beams", 1], (1, 4, 0)), ("t5", [], (3, 4, 0))],
 )
 def test_a_greedy_model_searches_with_beams_once_it_is_tuned(train, model_type, flags, expected):
     assert train(SAVED / model_type, "--max_steps", 1, "--do_eval", "false", *flags).status == 0
     decoding = Summarizer.from_pretrained("checkpoints/model_1").plan().decoding
-    assert (decoding.num_beams, decoding.no_repeat_ngram_size) == expected
+    assert (decoding.num_beams, decoding.no_repeat_ngram_size, decoding.length_penalty) == expected
+
+
+@pytest.mark.parametrize(("flags", "expected"), [([], 1), (["--length_penalty", 0], 0)])
+def test_abstracts_keep_a_length_penalty(train, flags, expected):
+    abstract = "The ferry is back in service today. It was out for a month. Fares stay as they were before."
+    rows = [{"content": f"{abstract} Boat {n} sails at noon. " * 3, "title": f"{abstract} Boat {n}."} for n in range(4)]
+    write_rows(Path("train.jsonl"), rows)
+    assert train(SAVED / "t5", "--max_steps", 1, "--do_eval", "false", *flags).status == 0
+    assert Summarizer.from_pretrained("checkpoints/model_1").plan().decoding.length_penalty == expected
 
 
 def test_a_summarizer_keeps_its_own_search(train):

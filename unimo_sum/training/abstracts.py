@@ -42,7 +42,10 @@ def decoding_for_abstracts(adapted: Adapted, samples: Samples, values: Mapping[s
     if not (abstracts := ids_of_abstracts(adapted, samples)):
         return {}
     changes: dict[str, Any] = {"splice_penalty": 0.0}  # an abstract is meant to draw on many sentences
-    if pick(DecodingSettings, values).no_repeat_ngram_size:  # a headline's ban lets it name its subject only once
+    decoding = pick(DecodingSettings, values)
+    if not decoding.length_penalty:  # the search would end after as few sentences as it may
+        changes["length_penalty"] = 1.0
+    if decoding.no_repeat_ngram_size:  # a headline's ban lets it name its subject only once
         changes["no_repeat_ngram_size"] = percentile(list(map(shortest_unrepeated, abstracts)), WRITABLE)
     return changes
 

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from unimo_sum.model.ops import Linear
 
 LORA_RANK, LORA_SCALE, LORA_RATE = 16, 2.0, 5e-4
-TUNED_DECODING = {"num_beams": 3, "no_repeat_ngram_size": 4}  # read blind, it is untrue less often than greedy search
+# Read blind, beams are untrue less often than greedy search. With a length penalty they run on past a title's length.
+TUNED_DECODING = {"num_beams": 3, "no_repeat_ngram_size": 4, "length_penalty": 0.0}
 OUTPUT_TABLE = "lm_head.weight"
 UNIMOS_OWN = {  # settings, and the one value of each that these families honour
     **dict.fromkeys(["num_layers", "objective", "copy_head", "stretch_positions", "tasks"]),
