@@ -17,7 +17,7 @@ NO_CONTROLS = {"splice_penalty": 0, "whole_words": False, "no_repeat_ngram_size"
 
 
 class Replay:
-    on_cpu, tokens_per_call = False, 8192
+    on_cpu, tokens_per_call, cache_type = False, 8192, np.dtype(np.float32)
 
     def __init__(self, backend, steps):
         self.cache_shape, self.vocab_size, self.steps = backend.cache_shape, backend.vocab_size, iter(steps)

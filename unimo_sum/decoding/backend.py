@@ -22,6 +22,7 @@ class Predictions(NamedTuple):
 
 class Backend(Protocol):
     cache_shape: CacheShape
+    cache_type: np.dtype
     vocab_size: int  # rows of the output table, which may be more than the tokenizer has tokens
     on_cpu: bool
     tokens_per_call: int  # about how many source tokens to encode together

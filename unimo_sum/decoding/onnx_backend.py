@@ -43,7 +43,9 @@ class Graph:
         with self.refusing_damage(), (folder / files.weights).open("rb") as weights:
             self.model, self.weights = self.file.read_bytes(), mmap.mmap(weights.fileno(), 0, access=mmap.ACCESS_READ)
         self.sessions, self.opening, self.has_run = {threads: self.open(threads)}, Lock(), False
-        self.ranks = {each.name: len(each.shape) for each in self.sessions[threads].get_inputs()}
+        inputs = self.sessions[threads].get_inputs()
+        self.ranks = {each.name: len(each.shape) for each in inputs}
+        self.takes_bytes = any(each.type == "tensor(uint8)" for each in inputs)
         # Each lane works on its own thread too, so they need that many fewer.
         self.lane_threads = threads if len(self.weights) > LARGEST_HELD_TWICE else threads - lane_count(threads) + 1
 
@@ -105,6 +107,7 @@ class OnnxBackend:
         self.listing = read_listing(folder)
         self.cache_shape, self.vocab_size = self.listing.cache_shape, self.listing.vocab_size
         self.graphs = {name: Graph(folder.path, files, threads) for name, files in self.listing.graphs.items()}
+        self.cache_type = np.dtype(np.uint8 if self.graphs["step"].takes_bytes else np.float32)
         self.last_shared: tuple[list[int], list[np.ndarray]] = [], []  # the ids, and their entries
 
     def encode(self, passages: Sequence[Passage]) -> list[np.ndarray]:
@@ -160,12 +163,12 @@ class OnnxBackend:
     def zeros(self, shape: Sequence[int]) -> np.ndarray:
         # Mapped afresh: caches of ever-changing sizes would fragment the heap, which would creep up over a long file.
         try:
-            memory = mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY)
+            memory = mmap.mmap(-1, self.cache_type.itemsize * math.prod(shape), access=mmap.ACCESS_COPY)
         except OSError as error:
             raise MemoryError from error
         with suppress(AttributeError, OSError):  # as NumPy does where there are huge pages: far fewer faults
             memory.madvise(mmap.MADV_HUGEPAGE)
-        return np.ndarray(tuple(shape), np.float32, memory)
+        return np.ndarray(tuple(shape), self.cache_type, memory)
 
     def put(self, arrays: Sequence[np.ndarray], rows: np.ndarray, entries: Sequence[np.ndarray]) -> None:
         for array, entry in zip(arrays, entries, strict=True):

@@ -16,6 +16,8 @@ from unimo_sum.model.step import Inputs
 
 
 class PaddleBackend:
+    cache_type: np.dtype = np.dtype(np.float32)
+
     def __init__(self, network: Network, banned_ids: Collection[int]) -> None:
         self.config, self.cached_step = network.config, network.cached_step(banned_ids)
         self.cache_shape, self.vocab_size = self.cached_step.cache_shape, network.config.vocab_size

@@ -82,7 +82,8 @@ def search(
     """
     settings, rows = drafts[0].settings, min(batch_size, len(drafts))
     width = settings.total_width
-    cache = Cache(backend, rows, width, drafts[0].format.tokens_per_beam, min(settings.max_dec_len, 32) + 2 * width)
+    likely_length = min(settings.max_dec_len, settings.min_dec_len + 32)  # growing past it copies the whole cache
+    cache = Cache(backend, rows, width, drafts[0].format.tokens_per_beam, likely_length + 2 * width)
     # Shortest first, so that the cache is no wider than it must be.
     order = sorted(range(len(drafts)), key=lambda index: drafts[index].prompt.size)
     cache.grow(drafts[order[rows - 1]].prompt.size + cache.spare)  # once, for the first to enter

@@ -117,7 +117,7 @@ class NetworkWriter:
 
     def weight_of(self, tokens: int) -> int:
         """How many rows of a batch a source counts as, by its cache: a power of two, so that there are few kinds."""
-        rows = 4 * math.prod(self.backend.cache_shape) * tokens / ROW_BYTES
+        rows = self.backend.cache_type.itemsize * math.prod(self.backend.cache_shape) * tokens / ROW_BYTES
         return 2 ** max(math.ceil(math.log2(rows)), 0)
 
     def in_lanes(

@@ -95,6 +95,7 @@ def export_model(
 
 def write_graphs(step: "Step", output: Path, calibrate: Callable[[], object] | None = None) -> None:
     """Write the graphs, their weights and their listing: in int8, if `calibrate` runs the step on some texts."""
+    from unimo_sum.export.byte_cache import keep_cache_in_bytes
     from unimo_sum.export.graphs import save, trace
     from unimo_sum.export.quantization import quantize, watching
 
@@ -103,6 +104,8 @@ def write_graphs(step: "Step", output: Path, calibrate: Callable[[], object] | N
     if calibrate:
         with watching(step) as seen:
             calibrate()
+        if step.encoder_graph:
+            keep_cache_in_bytes(traced, step.cache_shape, seen)
         quantize([each.graph for each in traced.graphs.values()], traced.weights, seen, step.config.vocab_size)
     files = {role: GraphFiles(f"{role}.onnx", WEIGHTS_FILE) for role in traced.graphs}
     save(traced, {role: output / each.graph for role, each in files.items()}, output / WEIGHTS_FILE)

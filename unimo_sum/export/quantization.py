@@ -33,7 +33,7 @@ TINY = 1e-12
 
 
 class Channels:
-    """Running sums over the rows that a dense layer has been fed."""
+    """Running sums over the rows that a dense layer has been fed, or has given."""
 
     def __init__(self) -> None:
         self.count, self.least = 0, np.inf
@@ -91,17 +91,15 @@ class Table(NamedTuple):
 
 
 class Rewriter:
-    """Makes the nodes that take the place of a product or a lookup, and adds their constants to `weights`."""
+    """Makes new nodes, and adds their constants to `weights`."""
 
-    def __init__(self, weights: dict[str, ArrayLike], vocab_size: int) -> None:
-        self.weights, self.vocab_size, self.count = weights, vocab_size, 0
+    def __init__(self, weights: dict[str, ArrayLike], prefix: str) -> None:
+        self.weights, self.prefix, self.count = weights, prefix, 0
         self.nodes: list[onnx.NodeProto] = []
-        self.makers: dict[str, onnx.NodeProto] = {}  # the node of the old graph that gives each value
-        self.tables: dict[str, Table] = {}
 
     def new_name(self) -> str:
         self.count += 1
-        return f"int8.{self.count}"
+        return f"{self.prefix}.{self.count}"
 
     def constant(self, value: Any, dtype: type = np.float32) -> str:
         self.weights[name := self.new_name()] = np.asarray(value, dtype)
@@ -110,6 +108,20 @@ class Rewriter:
     def add(self, op: str, *inputs: str, outputs: Sequence[str] = (), **attributes: Any) -> str:
         self.nodes.append(helper.make_node(op, inputs, outputs or [self.new_name()], **attributes))
         return self.nodes[-1].output[0]
+
+    def taken(self) -> list[onnx.NodeProto]:
+        nodes, self.nodes = self.nodes, []
+        return nodes
+
+
+class DenseRewriter(Rewriter):
+    """Makes the nodes that take the place of a product or a lookup."""
+
+    def __init__(self, weights: dict[str, ArrayLike], vocab_size: int) -> None:
+        super().__init__(weights, "int8")
+        self.vocab_size = vocab_size
+        self.makers: dict[str, onnx.NodeProto] = {}  # the node of the old graph that gives each value
+        self.tables: dict[str, Table] = {}
 
     def weight_of(self, product: onnx.NodeProto) -> np.ndarray:
         weight = np.asarray(self.weights[product.input[1]])
@@ -188,16 +200,12 @@ class Rewriter:
         rows = self.mixed(rows, len(table.shrink)) if table.is_mixed else rows
         self.add("Mul", rows, self.constant(table.shrink), outputs=lookup.output)
 
-    def taken(self) -> list[onnx.NodeProto]:
-        nodes, self.nodes = self.nodes, []
-        return nodes
-
 
 def quantize(
     graphs: Iterable[onnx.GraphProto], weights: dict[str, ArrayLike], seen: Mapping[str, Channels], vocab_size: int
 ) -> None:
     """Rewrite `graphs` in place. `seen` has the input of each dense layer, by the name of its weight."""
-    new = Rewriter(weights, vocab_size)
+    new = DenseRewriter(weights, vocab_size)
     for graph in graphs:
         new.makers = {name: node for node in graph.node for name in node.output}
         by_input, replacements = defaultdict(list), dict[str, list[onnx.NodeProto]]()
@@ -215,18 +223,23 @@ def quantize(
         graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))
 
 
+def output_of(weight: str) -> str:
+    return f"after {weight}"
+
+
 @contextmanager
 def watching(step: Step) -> Iterator[dict[str, Channels]]:
-    """Yield the channels of each dense layer's input, by the name of its weight. They are filled as `step` runs."""
+    """Yield the channels of each dense layer's input, by its weight's name, and of its `output_of`, as `step` runs."""
     names = {id(weight): name for name, weight in weights_of(step).items()}
     seen, lanes_take_turns = defaultdict[str, Channels](Channels), Lock()
 
-    def watch(name: str, _: nn.Layer, inputs: tuple[Tensor]) -> None:
+    def watch(name: str, _: nn.Layer, inputs: tuple[Tensor], output: Tensor) -> None:
         with lanes_take_turns:
             seen[name].add(np.asarray(inputs[0]))
+            seen[output_of(name)].add(np.asarray(output))
 
     dense = (layer for layer in step.sublayers() if isinstance(layer, ops.Linear | Vocabulary))
-    hooks = [layer.register_forward_pre_hook(partial(watch, names[id(layer.weight)])) for layer in dense]
+    hooks = [layer.register_forward_post_hook(partial(watch, names[id(layer.weight)])) for layer in dense]
     try:
         yield seen
     finally:

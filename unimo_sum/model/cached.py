@@ -15,7 +15,7 @@ SLOT_MULTIPLE = 16  # whole SIMD vectors, so that empty slots do not change how 
 
 
 class CacheShape(NamedTuple):
-    """Each array is [sources, heads, slots, head_size] of float32."""
+    """Each array is [sources, heads, slots, head_size], of float32 or, in some exports, bytes."""
 
     arrays: int
     heads: int  # of keys and values, which several heads of queries may share
