@@ -79,12 +79,12 @@ def keep_cache_in_bytes(traced: Traced, shape: CacheShape, seen: Mapping[str, Ch
 
     of_source, of_written = (stored(traced.graphs[role].graph) for role in ("encode", "step"))
     step, ranges = traced.graphs["step"].graph, {f"cache_{index}": own for index, own in enumerate(of_source)}
-    gathered, turned = dict(zip(ranges, of_written, strict=True)), {}
+    gathered, turned = dict(zip(ranges, of_written, strict=True)), dict[str, str]()
     for each in step.input:
         if each.name in ranges:
             each.type.tensor_type.elem_type = TensorProto.UINT8
     for node in step.node:
-        first, second, *_ = *node.input, "", ""
+        first, second = [*node.input, "", ""][:2]
         if node.op_type == "MatMul" and second in turned:
             new.scores(first, turned[second], ranges[turned[second]])
         elif node.op_type == "MatMul" and second in ranges:

@@ -32,7 +32,8 @@ def fuse_attention(graph: onnx.GraphProto, heads: int) -> None:
             continue
         *batched, fused = (f"{output}.{part}" for part in ("queries", "keys", "values", "fused"))
         nodes += [helper.make_node("Unsqueeze", [x[0], axis.name], [y]) for x, y in zip(found, batched, strict=True)]
-        settings = {"num_heads": heads, "scale": 1.0}  # the queries are scaled already
-        nodes.append(helper.make_node("MultiHeadAttention", batched, [fused], domain="com.microsoft", **settings))
+        nodes.append(  # the queries are scaled already
+            helper.make_node("MultiHeadAttention", batched, [fused], domain="com.microsoft", num_heads=heads, scale=1.0)
+        )
         nodes.append(helper.make_node("Squeeze", [fused, axis.name], [output]))
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))
