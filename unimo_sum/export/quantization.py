@@ -233,10 +233,11 @@ def watching(step: Step) -> Iterator[dict[str, Channels]]:
     names = {id(weight): name for name, weight in weights_of(step).items()}
     seen, lanes_take_turns = defaultdict[str, Channels](Channels), Lock()
 
-    def watch(name: str, _: nn.Layer, inputs: tuple[Tensor], output: Tensor) -> None:
+    def watch(name: str, layer: nn.Layer, inputs: tuple[Tensor], output: Tensor) -> None:
         with lanes_take_turns:
             seen[name].add(np.asarray(inputs[0]))
-            seen[output_of(name)].add(np.asarray(output))
+            if step.encoder_graph and isinstance(layer, ops.Linear):  # only a cache in bytes needs them
+                seen[output_of(name)].add(np.asarray(output))
 
     dense = (layer for layer in step.sublayers() if isinstance(layer, ops.Linear | Vocabulary))
     hooks = [layer.register_forward_post_hook(partial(watch, names[id(layer.weight)])) for layer in dense]
