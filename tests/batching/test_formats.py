@@ -138,6 +138,7 @@ def test_t5_copies_the_characters_that_its_vocabulary_lacks(tmp_path, article, s
     assert 2 not in format.banned_ids(len(letters))
     assert can_write(draft, tokens) == can_be_written
     assert (draft.printed(tokens) == summary) == can_be_written
+    assert format.can_write(article, summary) == can_be_written
 
 
 def test_randengs_tokenizer_gives_paddlenlps_ids(tmp_path):

@@ -11,12 +11,17 @@ _MIN_CONTEXT = 3  # copied tokens around a gap; two may be neighbours by chance
 _MOST_UNKNOWN = 0.25  # of a text. With more, the model cannot read it, and would string its pieces together blindly
 
 
+def unknown_strings(text: str, encoding: Encoding, unknown_id: int | None) -> dict[int, str]:
+    """What each unknown token stands for, by its place."""
+    found = enumerate(zip(*encoding, strict=True))
+    return {place: text[slice(*span)].strip() for place, (token, span) in found if token == unknown_id}
+
+
 class Unknowns:
     """For a model that copies the unknown token itself, as T5 does. Its vocabulary has no `<`, `~` or Greek."""
 
     def __init__(self, text: str, encoding: Encoding, unknown_id: int | None) -> None:
-        self.ids, found = encoding.ids, enumerate(zip(*encoding, strict=True))
-        self.strings = {place: text[slice(*span)].strip() for place, (token, span) in found if token == unknown_id}
+        self.ids, self.strings = encoding.ids, unknown_strings(text, encoding, unknown_id)
         if sum(map(len, self.strings.values())) > _MOST_UNKNOWN * len(text):
             self.strings = {}
 

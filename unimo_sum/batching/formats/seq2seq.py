@@ -13,7 +13,7 @@ from unimo_sum.batching.formats.unimo.feed import UnimoFeed
 from unimo_sum.errors import UserError
 from unimo_sum.json_files import read_json
 from unimo_sum.postprocess.spelling import ByteSpeller, SourceSpeller, Speller
-from unimo_sum.postprocess.unknowns import Unknowns
+from unimo_sum.postprocess.unknowns import Unknowns, unknown_strings
 from unimo_sum.settings import DecodingSettings, LengthSettings, check_positions
 from unimo_sum.text.codec import Marks, Tokens
 from unimo_sum.text.hub_codec import HubCodec
@@ -108,8 +108,11 @@ class Seq2SeqFormat(Format):
         return max_seq_len - sum(map(len, self.marks)) - len(self.instruction_ids(""))
 
     def can_write(self, source: str, title: str) -> bool:
-        unknowns = Unknowns(title, self.codec.encode(title), self.codec.unknown_id)
-        return all(string in source for string in unknowns.strings.values())
+        codec = self.codec
+        lacking = set(unknown_strings(title, codec.encode(title), codec.unknown_id).values())
+        if lacking and isinstance(codec, HubCodec):
+            lacking -= set(Unknowns(source, codec.encode(source), codec.unknown_id).strings.values())
+        return not lacking
 
     def features(self, example: Mapping[str, Any], max_seq_len: int, max_target_len: int, mode: str) -> Features:
         article, start = example["content"], self.generation["decoder_start_token_id"]
